@@ -1,0 +1,85 @@
+"""Load each backend alone, when one of its devices is first asked for, and remember how that went."""
+
+import functools
+import inspect
+import re
+import threading
+from importlib import metadata
+
+from ..contract import ENTRY_POINT_GROUP, BackendUnavailableError, DeviceInfo, dtypes
+from .device import Device
+from .validation import InvalidPluginError, resolve_hooks
+
+_loading = threading.RLock()
+_outcomes: dict[str, tuple[Device, ...] | BackendUnavailableError] = {}
+
+
+@functools.cache
+def installed() -> dict[str, list[metadata.EntryPoint]]:
+    """The entry points that claim each backend name. Nothing is imported."""
+    claims: dict[str, list[metadata.EntryPoint]] = {}
+    for entry in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        claims.setdefault(entry.name, []).append(entry)
+    return claims
+
+
+@functools.cache
+def offered() -> list[str]:
+    """The backends that an extra of the `samegrad` distribution would install."""
+    try:
+        requirements = metadata.requires("samegrad") or []
+    except metadata.PackageNotFoundError:
+        return []
+    matches = (re.match(r"samegrad-(\w+)\b.*extra == ['\"]\1['\"]", line) for line in requirements)
+    return sorted({match[1] for match in matches if match})
+
+
+def known() -> list[str]:
+    """Every backend name that is installed or could be."""
+    return sorted({*installed(), *offered()})
+
+
+def load(backend: str) -> tuple[Device, ...] | BackendUnavailableError:
+    """The devices of a known backend, or why it has none."""
+    with _loading:
+        if backend not in _outcomes:
+            try:
+                _outcomes[backend] = _open(backend)
+            except BackendUnavailableError as failure:
+                _outcomes[backend] = failure
+        return _outcomes[backend]
+
+
+def _open(backend: str) -> tuple[Device, ...]:
+    entries = installed().get(backend)
+    if not entries:
+        raise BackendUnavailableError("it is not installed", f'pip install "samegrad[{backend}]"')
+    packages = [entry.dist.name if entry.dist else entry.module for entry in entries]
+    if len(entries) > 1:
+        raise BackendUnavailableError(f"{' and '.join(packages)} both claim its name", f"pip uninstall {packages[-1]}")
+    try:
+        plugin = entries[0].load()
+        kernels = resolve_hooks(plugin() if inspect.isclass(plugin) else plugin)
+        infos = _checked(kernels["devices"]())
+    except BackendUnavailableError:
+        raise
+    except InvalidPluginError as fault:
+        raise BackendUnavailableError(
+            f"its plugin breaks the contract: {fault}", f"pip install --upgrade {packages[0]}"
+        ) from None
+    except (Exception, SystemExit) as fault:
+        raise BackendUnavailableError(
+            f"loading it raised {type(fault).__name__}: {fault}", f"pip install --force-reinstall {packages[0]}"
+        ) from fault
+    if not infos:
+        raise BackendUnavailableError("it found no device", f"check the hardware and driver that {packages[0]} needs")
+    return tuple(Device(backend, index, info, kernels) for index, info in enumerate(infos))
+
+
+def _checked(infos: object) -> list[DeviceInfo]:
+    if not isinstance(infos, list | tuple) or not all(isinstance(info, DeviceInfo) for info in infos):
+        raise InvalidPluginError(f"devices() must return a list of DeviceInfo, not {infos!r}")
+    for info in infos:
+        if lacking := dtypes.REQUIRED_DTYPES - set(info.dtypes):
+            raise InvalidPluginError(f"{info.description} lacks {', '.join(sorted(map(str, lacking)))}")
+    return list(infos)

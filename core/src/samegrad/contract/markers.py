@@ -1,0 +1,17 @@
+"""The pluggy markers, and the names by which core finds a backend."""
+
+from typing import Any, TypeAlias
+
+import pluggy
+
+PROJECT = "samegrad"
+ENTRY_POINT_GROUP = "samegrad.backends"
+
+CONTRACT_VERSION = 1
+"""A plugin's `contract_version` attribute states the version that it was written for."""
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+Array: TypeAlias = Any
+"""A backend's own array object."""

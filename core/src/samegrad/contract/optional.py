@@ -1,0 +1,110 @@
+"""The optional tier and the compile tier. The conventions of `required` hold here too.
+
+Where an optional hook is absent, or declines a call by returning `NotImplemented` before it has written anything,
+core runs a decomposition into required kernels on the same device.
+"""
+
+from types import NotImplementedType
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from .markers import Array, hookspec
+from .program import Executable, Program
+
+Declined: TypeAlias = NotImplementedType
+
+
+@hookspec
+def negative(x: Array, out: Array) -> Declined | None:
+    """`out = -x` for one integer or float dtype."""
+
+
+@hookspec
+def abs(x: Array, out: Array) -> Declined | None:
+    """The magnitude of `x`, for one integer or float dtype."""
+
+
+@hookspec
+def minimum(x: Array, y: Array, out: Array) -> Declined | None:
+    """The smaller of `x` and `y`, with the conventions of `maximum`."""
+
+
+@hookspec
+def not_equal(x: Array, y: Array, out: Array) -> Declined | None:
+    """`out = x != y` for one dtype of any kind. `out` is bool."""
+
+
+@hookspec
+def less_equal(x: Array, y: Array, out: Array) -> Declined | None:
+    """`out = x <= y` for one dtype of any kind. `out` is bool."""
+
+
+@hookspec
+def tan(x: Array, out: Array) -> Declined | None:
+    """The tangent of `x` radians, for one float dtype."""
+
+
+@hookspec
+def tanh(x: Array, out: Array) -> Declined | None:
+    """The hyperbolic tangent, for one float dtype. It is exactly 1 or -1 for large `x`."""
+
+
+@hookspec
+def expm1(x: Array, out: Array) -> Declined | None:
+    """`e ** x - 1`, accurate near 0, for one float dtype."""
+
+
+@hookspec
+def log1p(x: Array, out: Array) -> Declined | None:
+    """`log(1 + x)`, accurate near 0, for one float dtype."""
+
+
+@hookspec
+def tanh_backward(grad: Array, y: Array, out: Array) -> Declined | None:
+    """`out = grad * (1 - y * y)`, for one float dtype."""
+
+
+@hookspec
+def nonzero(mask: Array, out: Array) -> Declined | None:
+    """Write the positions at which the 1-d bool `mask` is true, ascending, to `out`.
+
+    `out` is 1-d, has the index dtype and is exactly as long as needed.
+    """
+
+
+@hookspec
+def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array, mean: Array, scale: Array) -> Declined | None:
+    """Normalize each row of the 2-d `x`: `out = (x - mean) * scale * weight + bias`. float32 or float64.
+
+    `weight` and `bias` are as long as a row. `mean` and `scale` are outputs of shape `(rows, 1)`: the row's mean
+    and `1 / sqrt(variance + eps)`, where the variance is the mean of `(x - mean) ** 2`.
+    """
+
+
+@hookspec
+def layer_norm_backward(grad: Array, x: Array, weight: Array, mean: Array, scale: Array, grad_x: Array, grad_weight: Array, grad_bias: Array) -> Declined | None:
+    """Write all three gradients of `layer_norm`, given the gradient `grad` of its `out`, its `mean` and its `scale`.
+
+    With `n = (x - mean) * scale` and `h = grad * weight`: `grad_x = (h - mean(h) - n * mean(h * n)) * scale` along
+    rows, and `grad_weight` and `grad_bias` are the sums of `grad * n` and of `grad` over the rows.
+    """
+
+
+@hookspec
+def borrow_host(device: int, host: NDArray[Any]) -> Array | Declined:
+    """Return a dense array that shares the memory of the writable 1-d NumPy array `host`, and keeps it alive.
+
+    Without this hook `asarray(host, copy=False)` raises.
+    """
+
+
+@hookspec
+def compile(device: int, program: Program) -> Executable | Declined:
+    """Turn a program into a callable that has the effect of its calls, within the kernels' tolerances.
+
+    A program holds the required kernels from `copy` on, and those optional elementwise kernels that the backend has.
+    The callable may be kept for long and called from several threads. It allocates all that it needs before it writes
+    an argument. When a `check_index` fails it raises that error, with the call's `origin` added as a note, and the
+    arguments are as the calls before that one left them. Without this hook, or if it declines, core replays the calls.
+    """
