@@ -1,0 +1,180 @@
+"""The one place where kernels are called."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract import Error, Layout
+from ..contract.errors import DeviceError, OutOfMemoryError, TraceError
+from .array import Array, Spec, spec_of
+from .interception import interceptor
+
+INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
+
+decompositions: dict[str, Callable[..., None]] = {}
+"""For each optional kernel, a function of its inputs and `out` that needs only the required ones."""
+
+
+def allocate(spec: Spec) -> Array:
+    active = interceptor.get()
+    if active is not None:
+        return active.allocate(spec)
+    return Array(spec, spec.dense, allocate_handle(spec), None)
+
+
+def allocate_handle(spec: Spec) -> Any:
+    device = spec.device
+    try:
+        if spec.size >> 56:
+            raise MemoryError
+        return device._kernels["allocate"](device.index, spec.shape, spec.dtype)
+    except MemoryError as error:
+        raise _no_room(spec, error) from None
+
+
+def view(x: Array, layout: Layout) -> Array:
+    """A view of the storage of `x`."""
+    storage, spec = x.base or x, x.spec
+    if layout.shape != spec.shape:
+        spec = spec_of(spec.device, spec.dtype, layout.shape)
+    result = Array(spec, layout, None if storage.handle is None else view_handle(storage, layout), storage)
+    active = interceptor.get()
+    if active is not None:
+        active.viewed(x, result)
+    return result
+
+
+def view_handle(storage: Array, layout: Layout) -> Any:
+    shape, strides, offset = layout
+    return storage.spec.device._kernels["view"](storage.handle, shape, strides, 0 if 0 in shape else offset)
+
+
+def call(kernel: str, inputs: tuple[Array, ...], out: Array, parameters: tuple[Any, ...] = ()) -> None:
+    """Run a kernel with one output, or its decomposition."""
+    if not out.spec.size:
+        return
+    active = interceptor.get()
+    if active is not None:
+        done = active.call(kernel, inputs, parameters, out)
+    elif kernel in INDEXED_KERNELS:
+        done = _run(kernel, inputs, out, (inputs[0].handle, tuple(index.handle for index in inputs[1:]), out.handle))
+    else:
+        done = _run(kernel, inputs, out, (*[x.handle for x in inputs], *parameters, out.handle))
+    if not done:
+        if kernel not in decompositions:
+            raise DeviceError(f"{out.spec.device} declined the kernel {kernel}, which every backend must run")
+        decompositions[kernel](*inputs, *parameters, out)
+
+
+def call_fused(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], outs: tuple[Array, ...]) -> bool:
+    """Run an optional kernel whose caller holds the decomposition, and say whether it ran."""
+    if interceptor.get() is not None or not all(x.spec.size for x in inputs):
+        return False
+    return _run(kernel, inputs, outs[0], (*[x.handle for x in inputs], *parameters, *[out.handle for out in outs]))
+
+
+def unary(kernel: str, x: Array) -> Array:
+    """`call` into a new array like `x`. With `binary` it is the eager hot path, so it is spelt out."""
+    spec = x.spec
+    device = spec.device
+    kernels = device._kernels
+    if interceptor.get() is None and 0 < spec.size < 1 << 56 and kernel in kernels:
+        try:
+            handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
+            if kernels[kernel](x.handle, handle) is not NotImplemented:
+                return Array(spec, spec.dense, handle, None)
+        except Exception as error:
+            raise _explained(error, (x,), spec) from error.__cause__
+    out = allocate(spec)
+    call(kernel, (x,), out)
+    return out
+
+
+def binary(kernel: str, x: Array, y: Array) -> Array:
+    """`call` into a new array like `x` and `y`, which have one device, dtype and shape."""
+    spec = x.spec
+    device = spec.device
+    kernels = device._kernels
+    if interceptor.get() is None and 0 < spec.size < 1 << 56 and kernel in kernels:
+        try:
+            handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
+            if kernels[kernel](x.handle, y.handle, handle) is not NotImplemented:
+                return Array(spec, spec.dense, handle, None)
+        except Exception as error:
+            raise _explained(error, (x, y), spec) from error.__cause__
+    out = allocate(spec)
+    call(kernel, (x, y), out)
+    return out
+
+
+def from_host(host: NDArray[Any], spec: Spec) -> Array:
+    """A new storage with the values of a NumPy array of the same shape and dtype."""
+    active = interceptor.get()
+    if active is not None:
+        return active.from_host(host, spec)
+    out = allocate(spec)
+    if spec.size:
+        _run("from_host", (), out, (np.asarray(host, order="C"), out.handle))
+    return out
+
+
+def to_host(x: Array) -> NDArray[Any]:
+    """The values of `x` as a new NumPy array."""
+    active = interceptor.get()
+    if active is not None:
+        return active.to_host(x)
+    try:
+        host = np.empty(x.spec.shape, x.spec.dtype)
+    except (MemoryError, ValueError) as error:
+        raise OutOfMemoryError(f"cannot copy a tensor of shape {x.spec.shape} to the host: {error}") from None
+    if host.size:
+        x = packed(x)
+        _run("to_host", (x,), x, (x.handle, host))
+    return host
+
+
+def transfer(x: Array, out: Array) -> None:
+    """Copy `x` to a dense array on another device."""
+    active = interceptor.get()
+    if not out.spec.size:
+        return
+    if active is None:
+        _run("from_host", (), out, (to_host(x), out.handle))
+    else:
+        active.transfer(packed(x), out)
+
+
+def packed(x: Array) -> Array:
+    """`x` if it is dense, or else a dense copy."""
+    return x if x.layout.is_dense else unary("copy", x)
+
+
+def _run(kernel: str, inputs: tuple[Array, ...], out: Array, arguments: tuple[Any, ...]) -> bool:
+    function = out.spec.device._kernels.get(kernel)
+    try:
+        return function is not None and function(*arguments) is not NotImplemented
+    except Exception as error:
+        raise _explained(error, (*inputs, out), out.spec) from error.__cause__
+
+
+def _explained(error: Exception, arrays: tuple[Array, ...], out: Spec) -> Exception:
+    if any(x.handle is None for x in arrays):
+        return escaped_from_trace()
+    if isinstance(error, MemoryError) and not isinstance(error, Error):
+        return _no_room(out, error)
+    return error
+
+
+def escaped_from_trace() -> TraceError:
+    return TraceError("this tensor has no values: it was made in a call of a jit function that failed or has not ended")
+
+
+def _no_room(spec: Spec, cause: MemoryError) -> OutOfMemoryError:
+    size = spec.size * spec.dtype.itemsize
+    amount = f"{size / 2**30:,.1f} GiB" if size >> 30 else f"{size:,} bytes"
+    return OutOfMemoryError(
+        f"out of memory on {spec.device} for a {spec.dtype} tensor of shape {spec.shape} ({amount})"
+        + (f": {cause}" if str(cause) else "")
+    )

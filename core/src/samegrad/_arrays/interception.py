@@ -1,0 +1,94 @@
+"""What can stand between the array operations and the kernel tables, for one thread or task."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Protocol
+
+from numpy.typing import NDArray
+
+from .array import Array, Spec
+
+if TYPE_CHECKING:
+    from .writes import Notes
+
+
+class Interceptor(Protocol):
+    """Takes over from the devices, as tracing does. No operation knows whether one is active."""
+
+    def allocate(self, spec: Spec) -> Array:
+        """Return a new storage."""
+
+    def viewed(self, source: Array, view: Array) -> None:
+        """Learn that `view` was made from `source`."""
+
+    def call(self, kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> bool:
+        """Take a kernel call, or return False to have its decomposition run."""
+
+    def from_host(self, host: NDArray[Any], spec: Spec) -> Array:
+        """Return a new storage with these values."""
+
+    def feed(self, supply: Callable[[], Array], spec: Spec) -> Array:
+        """Return an array that stands for whatever `supply` returns when the time comes."""
+
+    def effect(self, action: Callable[[], None]) -> None:
+        """Take an action on the host that must keep its order among the feeds."""
+
+    def to_host(self, x: Array) -> NDArray[Any]:
+        """Return the values of `x`."""
+
+    def transfer(self, x: Array, out: Array) -> None:
+        """Take a copy between dense arrays on different devices."""
+
+    def notes(self, storage: Array) -> Notes:
+        """Return where to register the watchers of a storage."""
+
+    def read_state(self, owner: object, name: str) -> Any:
+        """Return an attribute that is part of the library's state on the host."""
+
+    def write_state(self, owner: object, name: str, value: Any, implied: bool) -> None:
+        """Take a write to such an attribute. It is `implied` if a write to an array is its cause."""
+
+
+interceptor: ContextVar[Interceptor | None] = ContextVar("samegrad_interceptor", default=None)
+
+
+@contextlib.contextmanager
+def intercepted_by(new: Interceptor | None) -> Iterator[None]:
+    token = interceptor.set(new)
+    try:
+        yield
+    finally:
+        interceptor.reset(token)
+
+
+def read_state(owner: object, name: str) -> Any:
+    """Read the library's own state on the host. In a trace this becomes a guard."""
+    active = interceptor.get()
+    return getattr(owner, name) if active is None else active.read_state(owner, name)
+
+
+def write_state(owner: object, name: str, value: Any, implied: bool = False) -> None:
+    """Write the library's own state on the host. In a trace this is replayed after each run."""
+    active = interceptor.get()
+    if active is None:
+        setattr(owner, name, value)
+    else:
+        active.write_state(owner, name, value, implied)
+
+
+def feed(supply: Callable[[], Array], spec: Spec) -> Array:
+    """A read-only array that the host supplies: a compiled function asks again on every call."""
+    active = interceptor.get()
+    return supply() if active is None else active.feed(supply, spec)
+
+
+def effect(action: Callable[[], None]) -> None:
+    """Change what later feeds supply: a compiled function does it again on every call."""
+    active = interceptor.get()
+    if active is None:
+        action()
+    else:
+        active.effect(action)

@@ -1,0 +1,149 @@
+"""The rules of shapes, axes and views, on layouts alone."""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..contract import Layout, Shape
+from ..contract.errors import AxisError, InvalidTypeError, InvalidValueError, index_out_of_range
+
+Axes = int | Sequence[int] | None
+ShapeLike = int | Sequence[int]
+
+MAX_AXES = 32
+
+
+def integer(value: Any, what: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InvalidTypeError(f"{what} must be an integer, not {value!r}") from None
+
+
+def integers(values: Any, what: str) -> tuple[int, ...]:
+    """A tuple from one integer or several."""
+    several = isinstance(values, Iterable) and getattr(values, "ndim", 1) != 0
+    return tuple([integer(value, what) for value in values]) if several else (integer(values, what),)
+
+
+def checked_shape(shape: ShapeLike) -> Shape:
+    lengths = integers(shape, "a length in a shape")
+    if any(length < 0 for length in lengths):
+        raise InvalidValueError(f"a shape cannot have a negative length: {lengths}")
+    if len(lengths) > MAX_AXES:
+        raise InvalidValueError(f"a tensor can have at most {MAX_AXES} axes, not {len(lengths)}")
+    return lengths
+
+
+def checked_axis(axis: int, ndim: int) -> int:
+    axis = integer(axis, "an axis")
+    if not -ndim <= axis < ndim:
+        raise AxisError(f"axis {axis} is out of range for {ndim} axes")
+    return axis % ndim
+
+
+def checked_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
+    """Non-negative axes in the order given; all of them for None."""
+    if axes is None:
+        return tuple(range(ndim))
+    checked = tuple([checked_axis(axis, ndim) for axis in integers(axes, "an axis")])
+    if len(set(checked)) < len(checked):
+        raise InvalidValueError(f"an axis is repeated in {axes}")
+    return checked
+
+
+def broadcast_shapes(shapes: Sequence[Shape]) -> Shape | None:
+    """The shape to which all of them broadcast, if there is one."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = length
+            elif length not in (1, result[axis]):
+                return None
+    return tuple(result)
+
+
+def broadcast(layout: Layout, shape: Shape) -> Layout:
+    extra = len(shape) - len(layout.shape)
+    if extra < 0 or any(old not in (1, new) for old, new in zip(layout.shape, shape[extra:], strict=True)):
+        raise InvalidValueError(f"cannot broadcast shape {layout.shape} to {shape}")
+    kept = zip(layout.strides, layout.shape, shape[extra:], strict=True)
+    return Layout(shape, (0,) * extra + tuple([stride if old == new else 0 for stride, old, new in kept]), layout.offset)
+
+
+def unbroadcast(layout: Layout) -> Layout:
+    """Each element once: the axes that repeat it get length 1."""
+    shape = tuple([length if stride else min(length, 1) for length, stride in zip(*layout[:2], strict=True)])
+    return Layout(shape, layout.strides, layout.offset)
+
+
+def permute(layout: Layout, axes: Sequence[int]) -> Layout:
+    shape, strides, offset = layout
+    return Layout(tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset)
+
+
+def inferred_shape(shape: ShapeLike, old: Shape) -> Shape:
+    """The target of a reshape, with its -1 worked out."""
+    lengths = integers(shape, "a length in a shape")
+    size, known = math.prod(old), math.prod(length for length in lengths if length != -1)
+    result = lengths
+    if lengths.count(-1) == 1 and known > 0:
+        result = tuple([size // known if length == -1 else length for length in lengths])
+    if math.prod(result) != size or any(length < 0 for length in result):
+        raise InvalidValueError(f"cannot reshape a tensor of shape {old} to {lengths}")
+    return checked_shape(result)
+
+
+def reshape(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements in the same order with another shape, or None if strides cannot express that."""
+    if layout.is_dense:
+        return Layout.dense(shape, layout.offset)
+    old = [(length, stride) for length, stride in zip(*layout[:2], strict=True) if length != 1]
+    strides = []
+    run, step = 1, 1  # what is left of an evenly spaced run of elements, and its spacing
+    for length in reversed(shape):
+        while run % length:
+            old_length, old_stride = old.pop()
+            if run == 1:
+                step = old_stride
+            elif old_stride != run * step:
+                return None
+            run *= old_length
+        strides.append(step)
+        run //= length
+        step *= length
+    return Layout(shape, tuple(reversed(strides)), layout.offset)
+
+
+def subscript(layout: Layout, items: Sequence[int | slice | None]) -> Layout:
+    """Basic indexing, with the ellipsis already spelt out. Axes after the last item stay whole."""
+    shape, strides, offset = [], [], layout.offset
+    axis = 0
+    for item in items:
+        if item is None:
+            shape.append(1)
+            strides.append(0)
+            continue
+        length, stride = layout.shape[axis], layout.strides[axis]
+        axis += 1
+        if isinstance(item, slice):
+            picked = _positions(item, length)
+            shape.append(len(picked))
+            strides.append(stride * picked.step if len(picked) > 1 else stride)
+            offset += picked.start * stride if picked else 0
+        elif -length <= item < length:
+            offset += item % length * stride
+        else:
+            raise index_out_of_range(item, length)
+    return Layout((*shape, *layout.shape[axis:]), (*strides, *layout.strides[axis:]), offset)
+
+
+def _positions(item: slice, length: int) -> range:
+    try:
+        return range(*item.indices(length))
+    except TypeError:
+        raise InvalidTypeError(f"the bounds and step of a slice must be integers or None: {item}") from None
+    except ValueError:
+        raise InvalidValueError("the step of a slice cannot be zero") from None

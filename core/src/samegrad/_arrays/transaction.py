@@ -1,0 +1,71 @@
+"""Write several arrays so that other threads and Ctrl-C see all of the writes or none."""
+
+import _signal  # type: ignore[import-not-found]
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import Any
+
+from ..contract.errors import DeviceError
+from .array import Array
+from .writes import after_write, before_write
+
+write_lock = threading.RLock()
+"""Held from the first read of what a transaction will change until its last write."""
+
+# The signals whose Python handlers commonly raise. `_signal` is `signal` without its slow conversions to enums.
+_INTERRUPTS = [int(getattr(signal, name)) for name in ("SIGINT", "SIGTERM", "SIGALRM", "SIGBREAK") if hasattr(signal, name)]
+
+
+def uninterrupted(action: Callable[..., None], *arguments: Any) -> None:
+    """Run `action`, and only then the Python handlers of the signals that arrived meanwhile."""
+    if threading.current_thread() is not threading.main_thread():
+        action(*arguments)
+        return
+    handlers: dict[int, Callable[[int, FrameType | None], Any]] = {}
+    arrived: list[tuple[int, FrameType | None]] = []
+    holding = True
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        if holding:
+            arrived.append((number, frame))
+        else:  # another handler raised before this one was put back
+            handlers[number](number, frame)
+
+    try:
+        for number in _INTERRUPTS:
+            handler = _signal.getsignal(number)
+            if callable(handler):
+                handlers[number] = handler
+                _signal.signal(number, hold)
+        action(*arguments)
+    finally:
+        holding = False
+        for number, handler in handlers.items():
+            _signal.signal(number, handler)
+        for number, frame in arrived:
+            handlers[number](number, frame)
+
+
+def write_together(targets: Sequence[Array], write: Callable[[], None], what: str) -> None:
+    """Run `write`, which changes `targets` and calls `written`, and for which all is allocated and checked."""
+
+    def write_or_explain() -> None:
+        try:
+            write()
+        except Exception as error:
+            raise partly_written(what, error) from error
+
+    with write_lock:
+        for target in targets:
+            before_write(target.storage)
+        uninterrupted(write_or_explain)
+
+
+def partly_written(what: str, cause: Exception) -> DeviceError:
+    return DeviceError(f"a device failed while {what} were being written, so some are new and some old: {cause!r}")
+
+
+def written(target: Array) -> None:
+    after_write(target.storage, (target.layout.extent,))

@@ -1,0 +1,120 @@
+"""Tell those who care about a storage when it is written, and keep snapshots true by copying them first."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Hashable, Iterable
+from typing import Any, Protocol
+
+from . import layouts
+from .array import Array, Scalar, extents_meet
+from .dispatch import unary, view
+from .interception import interceptor, write_state
+
+_registering = threading.RLock()
+
+
+class Watcher(Protocol):
+    def _before_write(self) -> None:
+        """Called once, before the next write to the watched storage."""
+
+
+class Notes:
+    """What is known of a storage beyond its values. Most storages have none."""
+
+    __slots__ = ("borrowed", "flags", "limit", "literal", "watchers")
+
+    def __init__(self, *, literal: Scalar | None = None, borrowed: bool = False) -> None:
+        self.literal = literal
+        self.borrowed = borrowed  # the memory is shared with the outside, which writes without telling
+        self.watchers: dict[Hashable, weakref.ref[Any]] = {}  # snapshots by their layout, the others by their id
+        self.flags: tuple[weakref.ref[WriteFlag], ...] = ()
+        self.limit = 16
+
+    def add(self, key: Hashable, watcher: Array | Watcher) -> None:
+        with _registering:
+            if len(self.watchers) > self.limit:
+                self.watchers = {key: ref for key, ref in self.watchers.items() if ref() is not None}
+                self.limit = 2 * len(self.watchers) + 16
+            self.watchers[key] = weakref.ref(watcher)
+
+
+class WriteFlag:
+    """`raised` becomes true whenever the array is written. Read and lower it as state on the host."""
+
+    __slots__ = ("__weakref__", "extent", "raised")
+
+    def __init__(self, array: Array) -> None:
+        self.extent = array.layout.extent
+        self.raised = False
+        notes = _own_notes(array.storage)
+        with _registering:
+            notes.flags = (*[ref for ref in notes.flags if ref() is not None], weakref.ref(self))
+
+
+def snapshot(x: Array) -> Array:
+    """An array that keeps today's values of `x`. It costs a copy only if the storage is written while it lives."""
+    storage = x.base or x
+    notes = storage.notes
+    if notes is None:
+        notes = _own_notes(storage)
+    elif notes.literal is not None:
+        return x
+    elif notes.borrowed:
+        return _private_copy(x)
+    active = interceptor.get()
+    if active is not None:
+        notes = active.notes(storage)
+    ref = notes.watchers.get(x.layout)
+    kept: Array | None = ref() if ref else None
+    if kept is None or kept.base is not storage:
+        kept = Array(x.spec, x.layout, x.handle, storage)
+        notes.add(x.layout, kept)
+    if active is not None:
+        active.viewed(x, kept)
+    return kept
+
+
+def watch(x: Array, watcher: Watcher) -> None:
+    active = interceptor.get()
+    notes = _own_notes(x.storage) if active is None else active.notes(x.storage)
+    notes.add(id(watcher), watcher)
+
+
+def before_write(storage: Array) -> None:
+    """Call this before any write to a storage that someone else may hold. It may allocate."""
+    active = interceptor.get()
+    notes = storage.notes if active is None else active.notes(storage)
+    if notes is None or not notes.watchers:
+        return
+    with _registering:
+        for key, ref in list(notes.watchers.items()):
+            watcher = ref()
+            if isinstance(watcher, Array):
+                moved = _private_copy(watcher)
+                watcher.base, watcher.layout, watcher.handle = moved.storage, moved.layout, moved.handle
+            elif watcher is not None:
+                watcher._before_write()
+            notes.watchers.pop(key, None)
+
+
+def after_write(storage: Array, extents: Iterable[tuple[int, int]]) -> None:
+    """Call this once those parts of the storage have been written."""
+    if storage.notes is not None:
+        for ref in storage.notes.flags:
+            flag = ref()
+            if flag is not None and any(extents_meet(flag.extent, extent) for extent in extents):
+                write_state(flag, "raised", True, implied=True)
+
+
+def _own_notes(storage: Array) -> Notes:
+    with _registering:
+        if storage.notes is None:
+            storage.notes = Notes()
+        return storage.notes
+
+
+def _private_copy(x: Array) -> Array:
+    once = unary("copy", view(x, layouts.unbroadcast(x.layout)))
+    return view(once, layouts.broadcast(once.layout, x.spec.shape))
