@@ -1,0 +1,47 @@
+"""The devices that the tests run on, and a cache of compiled code that no other run sees."""
+
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from samegrad._devices import selection
+from samegrad.contract import DeviceError
+from tests.environment import FULL, missing
+
+
+def pytest_configure(config):
+    for name in ("SAMEGRAD_DEVICE", "SAMEGRAD_JIT"):
+        os.environ.pop(name, None)
+    if not hasattr(config, "workerinput"):  # the workers of pytest-xdist inherit the cache, and so share it
+        cache = os.environ["SAMEGRAD_CACHE_DIR"] = tempfile.mkdtemp(prefix="samegrad-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+def pytest_collection_modifyitems(config, items):
+    if not FULL:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def _usable(name):
+    try:
+        return selection.device(name)
+    except DeviceError as error:
+        missing(str(error))
+
+
+@pytest.fixture(params=["cpu", "opencl"])
+def device(request):
+    """Each `Device` in turn, as the default of the process, so that it also holds in threads that a test starts."""
+    found = _usable(request.param)
+    selection.set_default_device(found)
+    yield found
+    selection.set_default_device(None)
+
+
+@pytest.fixture
+def opencl():
+    """The first OpenCL `Device`. The default device stays as it is."""
+    return _usable("opencl")
