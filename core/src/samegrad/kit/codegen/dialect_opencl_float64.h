@@ -1,0 +1,12 @@
+/* float64, in OpenCL C. */
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+typedef double f64;
+
+SG_FUNCTION u64 sg_bits_of_f64(f64 x) { return as_ulong(x); }
+SG_FUNCTION f64 sg_f64_of_bits(u64 x) { return as_double(x); }
+
+SG_FUNCTION f64 sg_remainder_f64(f64 x, f64 y) {
+    const f64 rest = fmod(x, y);
+    return rest == 0 ? copysign(0.0, y) : (rest < 0) != (y < 0) ? rest + y : rest;
+}

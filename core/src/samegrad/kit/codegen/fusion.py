@@ -1,0 +1,192 @@
+"""Decide which calls of a program share a loop."""
+
+import enum
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ...contract import Buffer, Call, Layout, Program, Role, Shape, View
+
+REDUCTIONS = frozenset({"sum", "max"})
+LONE_KERNELS = frozenset({"matmul", "gather", "scatter", "scatter_add", "check_index"})
+
+# A compiler's time grows faster than a loop's length, and each operand costs a register or a kernel argument.
+MAX_CALLS = 40
+MAX_OPERANDS = 16
+# How many of the next steps a call may join without feeding them. The bound keeps planning linear.
+_WINDOW = 6
+
+
+class _Access(enum.IntEnum):
+    READ = 0
+    WRITE = 1
+    REDUCE = 2
+
+
+@dataclass(eq=False, slots=True)
+class Group:
+    """Calls that may run as one loop over `shape`, which has no axis of length 1.
+
+    Every view has that shape: the `out` of a reduction has stride 0 along `axes`, which all reductions share.
+    Two views that may overlap, if one is written, are identical. Nothing after the group reads the buffers in `dead`.
+    """
+
+    shape: Shape
+    calls: list[Call] = field(default_factory=list)
+    axes: tuple[int, ...] = ()
+    dead: set[Buffer] = field(default_factory=set)
+
+
+def fuse(program: Program) -> list[Group | Call]:
+    """The program's steps in order: groups, and the calls of `LONE_KERNELS` as they are.
+
+    Calls are placed from the last to the first, so a producer sinks into the group of its earliest consumer.
+    """
+    touches = Counter(view.buffer for call in program.calls for view in (*call.inputs, call.out))
+    steps: list[_OpenGroup | Call] = []  # backwards: the higher the place, the earlier the step runs
+    next_write: dict[Buffer, int] = {}
+    next_touch: dict[Buffer, int] = {}
+    last_touch: dict[Buffer, int] = {}
+    next_check = -1
+    for call in reversed(program.calls):
+        if call.kernel in LONE_KERNELS:
+            place = len(steps)
+            steps.append(call)
+            if call.kernel == "check_index":
+                next_check = place
+        else:
+            limit = max(next_touch.get(call.out.buffer, -1), *[next_write.get(x.buffer, -1) for x in call.inputs])
+            if call.out.buffer.role is Role.ARGUMENT:  # a failed check must find the earlier writes done
+                limit = max(limit, next_check)
+            place = _place(_as_loop(call), steps, limit, touches)
+        next_write[call.out.buffer] = place
+        for buffer, _ in (*call.inputs, call.out):
+            next_touch[buffer] = max(next_touch.get(buffer, place), place)
+            last_touch[buffer] = min(last_touch.get(buffer, place), place)
+    for buffer, place in last_touch.items():
+        step = steps[place]
+        if buffer.role is Role.TEMPORARY and isinstance(step, _OpenGroup):
+            step.group.dead.add(buffer)
+    return [step.close() if isinstance(step, _OpenGroup) else step for step in reversed(steps)]
+
+
+class _OpenGroup:
+    """A group that still takes calls, each in front of those it has."""
+
+    __slots__ = ("accesses", "group", "operands", "size", "touches")
+
+    def __init__(self, shape: Shape) -> None:
+        self.group = Group(shape)
+        self.size = math.prod(shape)
+        self.accesses: dict[Buffer, dict[Layout, _Access]] = {}
+        self.touches: dict[Buffer, int] = {}
+        self.operands: set[View] = set()
+
+    def take(self, call: Call, touches: Counter[Buffer]) -> bool:
+        """Put the call in front if that is safe and within bounds. `touches` counts each buffer's uses overall."""
+        group = self.group
+        if len(group.calls) == MAX_CALLS:
+            return False
+        if call.out.layout.shape != group.shape:
+            reshaped = _reshaped_call(call, group.shape) if call.out.layout.size == self.size else None
+            if reshaped is None:
+                return False
+            call = reshaped
+        axes = group.axes
+        access = _Access.WRITE
+        if call.kernel in REDUCTIONS:
+            access = _Access.REDUCE
+            axes = tuple(axis for axis, stride in enumerate(call.out.layout.strides) if stride == 0)
+            if group.axes and group.axes != axes:
+                return False
+        uses = [(x, _Access.READ) for x in call.inputs if x.buffer.role is not Role.LITERAL] + [(call.out, access)]
+        if any(self._conflicts(*use) for use in uses):
+            return False
+        operands = self.operands.union([view for view, _ in uses])
+        out = call.out.buffer
+        if out.role is Role.TEMPORARY and self.touches.get(out, 0) + 1 == touches[out]:
+            operands.remove(call.out)  # it lives in a register
+        if len(operands) > MAX_OPERANDS:
+            return False
+        for (buffer, layout), how in uses:
+            known = self.accesses.setdefault(buffer, {})
+            known[layout] = max(known.get(layout, how), how)
+            self.touches[buffer] = self.touches.get(buffer, 0) + 1
+        self.operands, group.axes = operands, axes
+        group.calls.append(call)
+        return True
+
+    def close(self) -> Group:
+        self.group.calls.reverse()
+        return self.group
+
+    def _conflicts(self, view: View, access: _Access) -> bool:
+        for layout, other in self.accesses.get(view.buffer, {}).items():
+            strongest = max(access, other)
+            if strongest is _Access.READ or (strongest is _Access.WRITE and layout == view.layout):
+                continue
+            (low, high), (other_low, other_high) = view.layout.extent, layout.extent
+            if low < other_high and other_low < high:
+                return True
+        return False
+
+
+def _place(call: Call, steps: list[_OpenGroup | Call], limit: int, touches: Counter[Buffer]) -> int:
+    """Add the call to a group that runs no later than `steps[limit]`, and return that group's place."""
+    nearest = range(len(steps) - 1, max(limit, len(steps) - 1 - _WINDOW), -1)
+    for place in (limit, *nearest) if limit >= 0 else nearest:
+        step = steps[place]
+        if isinstance(step, _OpenGroup) and step.take(call, touches):
+            return place
+    fresh = _OpenGroup(call.out.layout.shape)
+    fresh.take(call, touches)
+    steps.append(fresh)
+    return len(steps) - 1
+
+
+def _as_loop(call: Call) -> Call:
+    """The call without axes of length 1, and with a reduction's `out` spread over the shape of its input."""
+    kernel, out = call.kernel, call.out
+    shape = call.inputs[0].layout.shape
+    if kernel in REDUCTIONS:
+        if out.layout.shape == shape:
+            kernel = "copy"
+        strides = tuple(0 if n == 1 else s for n, s in zip(out.layout.shape, out.layout.strides, strict=True))
+        out = View(out.buffer, Layout(shape, strides, out.layout.offset))
+    if 1 not in shape:
+        return Call(kernel, call.inputs, out)
+    axes = [axis for axis, length in enumerate(shape) if length != 1]
+    shape = tuple(shape[axis] for axis in axes)
+    views = [
+        View(buffer, Layout(shape, tuple(layout.strides[axis] for axis in axes), layout.offset))
+        for buffer, layout in (*call.inputs, out)
+    ]
+    return Call(kernel, tuple(views[:-1]), views[-1])
+
+
+def _reshaped_call(call: Call, shape: Shape) -> Call | None:
+    views = []
+    for buffer, layout in (*call.inputs, call.out):
+        reshaped = _reshaped(layout, shape)
+        if reshaped is None:
+            return None
+        views.append(View(buffer, reshaped))
+    return Call(call.kernel, tuple(views[:-1]), views[-1])
+
+
+def _reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements in the same order under another shape, if strides can express that."""
+    old = list(zip(layout.shape, layout.strides, strict=True))
+    strides = []
+    run, stride = 1, 0  # evenly spaced elements that no new axis has taken yet
+    for length in reversed(shape):
+        while run % length:
+            old_length, old_stride = old.pop()
+            if run == 1:
+                stride = old_stride
+            elif old_stride != run * stride:
+                return None
+            run *= old_length
+        strides.append(stride)
+        run, stride = run // length, stride * length
+    return Layout(shape, tuple(reversed(strides)), layout.offset)
