@@ -7,8 +7,7 @@ import tempfile
 import pytest
 
 from samegrad._devices import selection
-from samegrad.contract import DeviceError
-from tests.environment import FULL, missing
+from tests.environment import FULL, usable_device
 
 
 def pytest_configure(config):
@@ -25,17 +24,10 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
-def _usable(name):
-    try:
-        return selection.device(name)
-    except DeviceError as error:
-        missing(str(error))
-
-
 @pytest.fixture(params=["cpu", "opencl"])
 def device(request):
     """Each `Device` in turn, as the default of the process, so that it also holds in threads that a test starts."""
-    found = _usable(request.param)
+    found = usable_device(request.param)
     selection.set_default_device(found)
     yield found
     selection.set_default_device(None)
@@ -44,4 +36,4 @@ def device(request):
 @pytest.fixture
 def opencl():
     """The first OpenCL `Device`. The default device stays as it is."""
-    return _usable("opencl")
+    return usable_device("opencl")

@@ -1,9 +1,12 @@
-"""What the environment asks of this run of the tests."""
+"""What the environment asks of this run of the tests, and what it offers."""
 
 import os
 from pathlib import Path
 
 import pytest
+
+from samegrad._devices import selection
+from samegrad.contract import DeviceError
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -16,3 +19,10 @@ def missing(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
+
+
+def usable_device(name):
+    try:
+        return selection.device(name)
+    except DeviceError as error:
+        missing(str(error))
