@@ -1,7 +1,9 @@
 """Operations on arrays whose arguments are already checked: each allocates its result and calls a kernel."""
 
 import functools
+import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -98,6 +100,15 @@ def reshape(x: Array, shape: Shape) -> Array:
 
 def subscript(x: Array, *items: int | slice | None) -> Array:
     return view(x, layouts.subscript(x.layout, items))
+
+
+def concatenate(parts: Sequence[Array], axis: int = 0) -> Array:
+    shape = parts[0].spec.shape
+    ends = list(itertools.accumulate(part.spec.shape[axis] for part in parts))
+    out = allocate(parts[0].spec.reshaped((*shape[:axis], ends[-1], *shape[axis + 1 :])))
+    for part, end in zip(parts, ends, strict=True):
+        call("copy", (part,), subscript(out, *[slice(None)] * axis, slice(end - part.spec.shape[axis], end)))
+    return out
 
 
 def apart_from(out: Array, x: Array) -> Array:

@@ -1,1 +1,5 @@
-"""What backends share."""
+"""What backends share: kernels over NumPy, a generator of C-family source, a memory planner and a disk cache."""
+
+from .numpy_kernels import NumPyKernels
+
+__all__ = ["NumPyKernels"]

@@ -1,0 +1,199 @@
+"""The required kernels, and the optional ones that NumPy has, over NumPy arrays."""
+
+import contextvars
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..contract import CONTRACT_VERSION, Array, DType, Shape, hookimpl, index_out_of_range
+
+
+def _quiet_context() -> contextvars.Context:
+    with np.errstate(all="ignore"):
+        return contextvars.copy_context()
+
+
+# NumPy keeps its error state in a context variable, and running in a copy of this costs a tenth of `np.errstate`.
+quiet = contextvars.Context().run(_quiet_context).copy
+
+# A running float32 total of so few terms stays within the contract's bound.
+_SHORT_SUM = 128
+_ONE = {np.dtype(dtype): np.ones((), dtype) for dtype in "efd"}
+
+
+def _unary(function: Callable[..., Any]) -> Callable[..., None]:
+    def kernel(self: object, x: Array, out: Array) -> None:
+        quiet().run(function, x, out)
+
+    return hookimpl(kernel)
+
+
+def _binary(function: Callable[..., Any]) -> Callable[..., None]:
+    def kernel(self: object, x: Array, y: Array, out: Array) -> None:
+        quiet().run(function, x, y, out)
+
+    return hookimpl(kernel)
+
+
+def _pow(x: Array, y: Array, out: Array) -> None:
+    # NumPy takes a square root for a broadcast 0.5, which differs from C's pow at -0 and -inf.
+    np.power(x, y.copy() if y.flat[0] == 0.5 else y, out)
+
+
+def _tanh_backward(grad: Array, y: Array, out: Array) -> None:
+    if y.itemsize == 2:
+        y = y.astype(np.float32)
+    np.multiply(grad, np.subtract(_ONE[y.dtype], np.multiply(y, y)), out)
+
+
+def _cast(x: Array, out: Array) -> None:
+    if x.dtype.kind != "f" or out.dtype.kind not in "iu":
+        np.copyto(out, x, casting="unsafe")
+        return
+    limits = np.iinfo(out.dtype)
+    x = x.astype(np.float32) if x.itemsize == 2 else x
+    above, below = x >= float(limits.max + 1), x <= float(limits.min)
+    np.copyto(out, np.where(x == x, x, 0), casting="unsafe")  # noqa: PLR0124
+    np.copyto(out, limits.max, where=above)
+    np.copyto(out, limits.min, where=below)
+
+
+def _sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
+    # NumPy sums pairwise only along a contiguous run, and with a running total elsewhere.
+    pairwise = x.flags.c_contiguous and axes[0] == x.ndim - len(axes) and out.flags.c_contiguous
+    short = math.prod([x.shape[axis] for axis in axes]) <= _SHORT_SUM
+    if x.dtype == np.float16 or (x.dtype == np.float32 and not pairwise and not short):
+        np.copyto(out, np.add.reduce(x, axes, np.float64, None, True), casting="same_kind")
+    else:
+        np.add.reduce(x, axes, x.dtype, out, True)
+
+
+def _runs(indices: tuple[Array, ...], shape: Shape) -> tuple[Array, Array]:
+    """A stable order that brings equal indices together, and where in it each run of them starts."""
+    keys = indices[0] if len(indices) == 1 else np.ravel_multi_index(indices, shape[: len(indices)])
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    return order, np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+
+
+def _scatter_add(values: Array, indices: tuple[Array, ...], out: Array) -> None:
+    order, starts = _runs(indices, out.shape)
+    if len(starts) < len(order):
+        values = np.add.reduceat(values[order], starts, axis=0, dtype=np.float64).astype(out.dtype)
+        indices = tuple([index[order[starts]] for index in indices])
+    out[indices] += values
+
+
+class NumPyKernels:
+    """A plugin that lacks only `devices`. Subclass it, and replace the kernels that your hardware does better."""
+
+    contract_version = CONTRACT_VERSION
+
+    add = _binary(np.add)
+    subtract = _binary(np.subtract)
+    multiply = _binary(np.multiply)
+    divide = _binary(np.divide)
+    floor_divide = _binary(np.floor_divide)
+    remainder = _binary(np.remainder)
+    pow = _binary(_pow)
+    maximum = _binary(lambda x, y, out: np.maximum(x, y, out=out))
+    minimum = _binary(lambda x, y, out: np.minimum(x, y, out=out))
+    atan2 = _binary(np.arctan2)
+    equal = _binary(np.equal)
+    not_equal = _binary(np.not_equal)
+    less = _binary(np.less)
+    less_equal = _binary(np.less_equal)
+    bitwise_and = _binary(np.bitwise_and)
+    bitwise_or = _binary(np.bitwise_or)
+    bitwise_xor = _binary(np.bitwise_xor)
+    shift_left = _binary(np.left_shift)
+    shift_right = _binary(np.right_shift)
+    matmul = _binary(np.matmul)
+
+    # Not np.negative: its vectorized loop misreads some strides in NumPy 2.
+    negative = _unary(lambda x, out: np.multiply(x, -1, out) if x.dtype.kind == "f" else np.subtract(0, x, out))
+    abs = _unary(np.absolute)
+    floor = _unary(np.floor)
+    sqrt = _unary(np.sqrt)
+    exp = _unary(np.exp)
+    expm1 = _unary(np.expm1)
+    log = _unary(np.log)
+    log1p = _unary(np.log1p)
+    sin = _unary(np.sin)
+    cos = _unary(np.cos)
+    tan = _unary(np.tan)
+    tanh = _unary(np.tanh)
+    copy = _unary(_cast)
+
+    @hookimpl
+    def allocate(self, device: int, shape: Shape, dtype: DType) -> Array:
+        return np.empty(shape, dtype)
+
+    @hookimpl
+    def view(self, base: Array, shape: Shape, strides: tuple[int, ...], offset: int) -> Array:
+        width = base.itemsize
+        return np.ndarray(shape, base.dtype, base, offset * width, [stride * width for stride in strides])
+
+    @hookimpl
+    def from_host(self, host: Array, out: Array) -> None:
+        np.copyto(out, host)
+
+    @hookimpl
+    def to_host(self, x: Array, host: Array) -> None:
+        np.copyto(host, x)
+
+    @hookimpl
+    def synchronize(self, device: int) -> None:
+        """NumPy has finished when it returns."""
+
+    @hookimpl
+    def bitcast(self, x: Array, out: Array) -> None:
+        np.copyto(out, x.view(out.dtype))
+
+    @hookimpl
+    def where(self, condition: Array, x: Array, y: Array, out: Array) -> None:
+        np.copyto(out, np.where(condition, x, y))
+
+    @hookimpl
+    def tanh_backward(self, grad: Array, y: Array, out: Array) -> None:
+        quiet().run(_tanh_backward, grad, y, out)
+
+    @hookimpl
+    def sum(self, x: Array, axes: tuple[int, ...], out: Array) -> None:
+        quiet().run(_sum, x, axes, out)
+
+    @hookimpl
+    def max(self, x: Array, axes: tuple[int, ...], out: Array) -> None:
+        quiet().run(np.maximum.reduce, x, axes, None, out, True)
+
+    @hookimpl
+    def check_index(self, index: Array, size: int, wrap: bool, out: Array) -> None:
+        low, high = int(index.min()), int(index.max())
+        if high >= size or low < (-size if wrap else 0):
+            raise index_out_of_range(high if high >= size else low, size, wrap)
+        np.copyto(out, np.where(index < 0, index + size, index) if low < 0 else index)
+
+    @hookimpl
+    def gather(self, x: Array, indices: tuple[Array, ...], out: Array) -> None:
+        if len(indices) == 1 and x.flags.c_contiguous:
+            np.take(x, indices[0], 0, out, "clip")  # any mode but "raise" writes straight to out
+        else:
+            np.copyto(out, x[indices])
+
+    @hookimpl
+    def scatter(self, values: Array, indices: tuple[Array, ...], out: Array) -> None:
+        order, starts = _runs(indices, out.shape)
+        if len(starts) < len(order):  # NumPy does not promise which of the repeats wins
+            last = order[np.append(starts[1:], len(order)) - 1]
+            values, indices = values[last], tuple([index[last] for index in indices])
+        out[indices] = values
+
+    @hookimpl
+    def scatter_add(self, values: Array, indices: tuple[Array, ...], out: Array) -> None:
+        quiet().run(_scatter_add, values, indices, out)
+
+    @hookimpl
+    def nonzero(self, mask: Array, out: Array) -> None:
+        np.copyto(out, np.flatnonzero(mask))
