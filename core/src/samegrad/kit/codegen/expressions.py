@@ -43,13 +43,13 @@ _MATH |= {"expm1": "expm1", "log1p": "log1p", "abs": "fabs"}
 def preamble(dialect: Dialect, used: Iterable[DType]) -> str:
     """The definitions that code on these dtypes needs. It speaks of float64 only if that is among them."""
     wanted = set(used)
-    text = _header(dialect.header)
+    text = header(dialect.header)
     if dtypes.float16 in wanted:
-        text += "\n" + _header("float16.h")
+        text += "\n" + header("float16.h")
     if dtypes.float64 in wanted:
-        text += "\n" + _header(dialect.header.replace(".h", "_float64.h"))
+        text += "\n" + header(dialect.header.replace(".h", "_float64.h"))
     if dtypes.float16 in wanted and dtypes.float64 in wanted:
-        text += "\n" + _header("float16_from_float64.h")
+        text += "\n" + header("float16_from_float64.h")
     return text
 
 
@@ -202,5 +202,6 @@ def _bitcast(x: str, source: DType, target: DType) -> str:
 
 
 @functools.cache
-def _header(name: str) -> str:
+def header(name: str) -> str:
+    """The text of a header in this package."""
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
