@@ -1,0 +1,136 @@
+"""Link a program's steps, functions and memory into a table that one call of the runner walks."""
+
+import ctypes
+import os
+import struct
+import threading
+import warnings
+import weakref
+from collections.abc import Sequence
+from types import NotImplementedType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samegrad.contract import Buffer, OutOfMemoryError, Program, Role, View, index_out_of_range
+from samegrad.kit.codegen.sweep_source import CFunction, c_preamble
+from samegrad.kit.codegen.sweeps import plan_sweeps
+from samegrad.kit.memory import plan_memory
+
+from .libraries import Routine, libraries_of
+from .steps import Step, as_word, encode, runner_unit
+from .threads import thread_count, usable_processors
+from .toolchain import Toolchain, ToolchainError, find_toolchain
+
+_CACHE_LINE = 64
+_BAD_INDEX = 2  # the word of the table in which the runner reports it
+_RUN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
+_first_byte = ctypes.c_char.from_buffer
+
+_warned = False
+_alive: "weakref.WeakSet[CompiledProgram]" = weakref.WeakSet()
+
+
+def compile_program(program: Program) -> "CompiledProgram | NotImplementedType":
+    """The program as machine code. Without a working C compiler this warns, once, and declines."""
+    global _warned
+    try:
+        return CompiledProgram(program, find_toolchain(), thread_count())
+    except ToolchainError as error:
+        if not _warned:
+            _warned = True
+            warnings.warn(
+                f"samegrad.jit will run its kernels one by one on the cpu, which is slower, because {error}. "
+                "To fix it: install gcc or clang (on Debian or Ubuntu, `apt install gcc`), or set CC to one.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return NotImplemented  # type: ignore[no-any-return]
+
+
+class CompiledProgram:
+    """Call it with one C-contiguous array for each of `Program.passed`."""
+
+    def __init__(self, program: Program, toolchain: Toolchain, threads: int) -> None:
+        steps = [step for planned in plan_sweeps(program, threads) for step in encode(planned, threads)]
+        places, self._arena = _lay_out(program, steps)
+        self._functions = list({f: None for step in steps for f in step.fields if isinstance(f, CFunction)})
+        run = Routine(runner_unit(), "sg_run")
+        wanted = [run, *[step.routine for step in steps], *self._functions]
+        addresses = libraries_of(toolchain).resolve(wanted, usable_processors())
+
+        words = [threads, len(steps), 0]
+        for step in steps:
+            start = len(words)
+            words += addresses[step.routine], 0, step.tasks
+            for field in step.fields:
+                if isinstance(field, View):
+                    base, offset = places[field.buffer]
+                    words += base, offset + field.layout.offset * field.buffer.dtype.itemsize
+                else:
+                    words.append(addresses[field] if isinstance(field, CFunction) else field)
+            words[start + 1] = len(words) - start
+        self._table = np.array(words, np.int64)
+        self._table_address = ctypes.c_void_p(self._table.ctypes.data)
+        self._arena_address = self._arena.ctypes.data
+        self._checks = {number: step.check for number, step in enumerate(steps) if step.check}
+        self._pack = struct.Struct(f"{1 + len(program.passed)}P").pack
+        self._run = _RUN(addresses[run])
+        # Guards the arena. A signal handler may call again on the same thread, but never while the runner runs.
+        self._lock = threading.RLock()
+        _alive.add(self)
+
+    @property
+    def source(self) -> str:
+        """The C that was generated for the program."""
+        return "\n".join([c_preamble(), *[function.source for function in self._functions]])
+
+    def __call__(self, arrays: Sequence[NDArray[Any]]) -> None:
+        try:
+            bases = self._pack(self._arena_address, *map(ctypes.addressof, map(_first_byte, arrays)))
+        except TypeError:  # the fast way takes only writable arrays
+            bases = self._pack(self._arena_address, *[array.ctypes.data for array in arrays])
+        with self._lock:
+            failed = self._run(self._table_address, bases)
+            if failed >= 0:
+                check = self._checks[failed]
+                error = index_out_of_range(int(self._table[_BAD_INDEX]), *check.parameters)
+                if check.origin:
+                    error.add_note(check.origin)
+                raise error
+
+
+def _lay_out(program: Program, steps: list[Step]) -> tuple[dict[Buffer, tuple[int, int]], NDArray[np.uint8]]:
+    """The base and byte offset of each buffer, and the arena, which is base 0 and holds literals and temporaries."""
+    touched = [[field.buffer for field in step.fields if isinstance(field, View)] for step in steps]
+    literals = list({buffer: None for step in touched for buffer in step if buffer.role is Role.LITERAL})
+    plan = plan_memory(touched)
+    starts = [_whole_lines(8 * len(literals))]
+    for slot in plan.slots:
+        starts.append(starts[-1] + _whole_lines(slot.size * slot.dtype.itemsize))
+    try:
+        memory = np.empty(starts[-1] + _CACHE_LINE, np.uint8)
+    except (MemoryError, ValueError):
+        raise OutOfMemoryError(f"cannot allocate {starts[-1]:,} bytes for the temporaries of a program") from None
+    arena = memory[-memory.ctypes.data % _CACHE_LINE :]
+    with np.errstate(over="ignore"):
+        arena[: 8 * len(literals)].view(np.int64)[:] = [as_word(b.dtype.type(b.value)) for b in literals]
+    places = {buffer: (1 + number, 0) for number, buffer in enumerate(program.passed)}
+    places |= {buffer: (0, 8 * number) for number, buffer in enumerate(literals)}
+    places |= {buffer: (0, starts[slot]) for buffer, slot in plan.slot_of.items()}
+    return places, arena
+
+
+def _whole_lines(size: int) -> int:
+    return -(-size // _CACHE_LINE) * _CACHE_LINE
+
+
+def _renew_locks() -> None:
+    """In a forked child, the threads that held any are gone."""
+    for program in _alive:
+        program._lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)

@@ -1,0 +1,21 @@
+"""How many threads a compiled program uses."""
+
+import os
+
+from samegrad.contract.errors import InvalidValueError
+
+_MOST = 256  # the size of the pool in pool.c
+
+
+def thread_count() -> int:
+    """`SAMEGRAD_NUM_THREADS`, or else the number of processors that this process may run on."""
+    setting = os.environ.get("SAMEGRAD_NUM_THREADS", "").strip()
+    if not setting:
+        return min(usable_processors(), _MOST)
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InvalidValueError(f"SAMEGRAD_NUM_THREADS is {setting!r}; set it to a positive whole number, or unset it")
+    return min(int(setting), _MOST)
+
+
+def usable_processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,118 @@
+"""Write a kernel as a C function over rows, whose inner loop the compiler vectorizes."""
+
+import functools
+import hashlib
+from typing import NamedTuple
+
+from ...contract import dtypes
+from . import expressions
+from .expressions import cast, expression, storage_type, value_type
+from .loops import Kernel, Reduction, Stride
+
+_DIALECT = expressions.C._replace(own_float32_math=frozenset({"exp", "expm1", "tanh", "log", "log1p"}))
+_PARAMETERS = "char *const *data, const i64 *outer, const i64 *inner, i64 rows, i64 columns, const i64 *scalars"
+
+
+class CFunction(NamedTuple):
+    """The definition of a function, which may follow `c_preamble()`. Equal definitions have equal names.
+
+    It is `void name(char *const *data, const i64 *outer, const i64 *inner, i64 rows, i64 columns, const i64 *scalars)`.
+    Operand `n` starts at `data[n]`, with rows `outer[n]` bytes and columns `inner[n]` bytes apart.
+    Each scalar is at the start of its own 8 bytes.
+    """
+
+    name: str
+    source: str
+
+
+@functools.cache
+def c_preamble() -> str:
+    """What must come before the functions: the types `i8` to `f64`, conversions of float16, and math.
+
+    Compile with `-fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffp-contract=off`.
+    """
+    headers = map(expressions.header, ("float32_math.h", "sweep_blocks.h"))
+    return "\n".join([expressions.preamble(_DIALECT, dtypes.ALL_DTYPES), *headers])
+
+
+@functools.lru_cache(maxsize=4096)
+def c_function(kernel: Kernel) -> CFunction:
+    """The kernel in C. A reduction here folds its values into what its operand holds, in that operand's dtype."""
+    body = [
+        f"const {storage_type(dtype)} s{n} = *(const {storage_type(dtype)} *)(scalars + {n});"
+        for n, dtype in enumerate(kernel.scalars)
+    ]
+    body += _block("for (i64 row = 0; row < rows; row++)", _row(kernel))
+    digest = hashlib.sha256("\n".join(body).encode()).hexdigest()[:20]
+    name = f"sweep_{digest}"
+    return CFunction(name, "\n".join(_block(f"void {name}(\n    {_PARAMETERS}\n)", body)) + "\n")
+
+
+def _row(kernel: Kernel) -> list[str]:
+    lines, elements = [], []
+    for n, (dtype, inner, written) in enumerate(kernel.operands):
+        pointee = storage_type(dtype) if written else f"const {storage_type(dtype)}"
+        lines.append(f"{pointee} *const p{n} = ({pointee} *)(data[{n}] + row * outer[{n}]);")
+        if inner is Stride.ANY:
+            lines.append(f"const i64 step{n} = inner[{n}] / {dtype.itemsize};")
+        elif inner is Stride.ZERO and not written:
+            lines.append(f"{pointee} x{n} = *p{n};")
+        elements.append({Stride.ZERO: f"x{n}", Stride.ONE: f"p{n}[i]", Stride.ANY: f"p{n}[i * step{n}]"}[inner])
+    each = expressions.statements(kernel, _DIALECT, elements.__getitem__, "s{}".format)
+    each += [f"{elements[operand]} = v{node};" for operand, node in kernel.stores]
+    if not any(kernel.operands[reduction.operand].inner is Stride.ZERO for reduction in kernel.reductions):
+        for reduction in kernel.reductions:
+            each += _fold(kernel, reduction, elements[reduction.operand], f"v{reduction.node}")
+        return [*lines, "#pragma omp simd", *_block("for (i64 i = 0; i < columns; i++)", each)]
+    # Reducing a block apart from computing it fixes the order of a sum, however the compiler vectorizes either.
+    blocks = ["const i64 count = columns - start < SG_BLOCK ? columns - start : SG_BLOCK;"]
+    for _, operand, node in kernel.reductions:
+        blocks.append(f"{storage_type(kernel.nodes[node].dtype)} block{operand}[SG_BLOCK];")
+        each.append(f"block{operand}[i - start] = v{node};")
+    blocks += ["#pragma omp simd", *_block("for (i64 i = start; i < start + count; i++)", each)]
+    for reduction in kernel.reductions:
+        blocks += _block("", _fold_block(kernel, reduction))
+    return lines + _block("for (i64 start = 0; start < columns; start += SG_BLOCK)", blocks)
+
+
+def _fold_block(kernel: Kernel, reduction: Reduction) -> list[str]:
+    op, operand, _ = reduction
+    dtype = kernel.operands[operand].dtype
+    element = f"block{operand}[i + lane]"
+    merge = f"lanes[lane] = {_combined(kernel, reduction, 'lanes[lane]', 'lanes[lane + width]')};"
+    return [
+        f"{storage_type(dtype)} total = *p{operand};",
+        "i64 i = 0;",
+        *_block(
+            "if (count >= SG_LANES)",
+            [
+                f"{storage_type(dtype)} lanes[SG_LANES];",
+                f"SG_EACH_LANE(SG_LANES) lanes[lane] = {expressions.identity(op, dtype)};",
+                *_block(
+                    "for (; i + SG_LANES <= count; i += SG_LANES)",
+                    _block("SG_EACH_LANE(SG_LANES)", _fold(kernel, reduction, "lanes[lane]", element)),
+                ),
+                f"SG_EACH_HALVING(width) SG_EACH_LANE(width) {merge}",
+                f"total = {_combined(kernel, reduction, 'total', 'lanes[0]')};",
+            ],
+        ),
+        *_block("for (; i < count; i++)", _fold(kernel, reduction, "total", f"block{operand}[i]")),
+        f"*p{operand} = total;",
+    ]
+
+
+def _fold(kernel: Kernel, reduction: Reduction, total: str, value: str) -> list[str]:
+    dtype, term = kernel.operands[reduction.operand].dtype, f"term{reduction.operand}"
+    return [
+        f"const {value_type(dtype)} {term} = {cast(value, kernel.nodes[reduction.node].dtype, dtype)};",
+        f"{total} = {_combined(kernel, reduction, total, term)};",
+    ]
+
+
+def _combined(kernel: Kernel, reduction: Reduction, x: str, y: str) -> str:
+    op = "add" if reduction.op == "sum" else "maximum"
+    return expression(op, kernel.operands[reduction.operand].dtype, (x, y), _DIALECT)
+
+
+def _block(head: str, lines: list[str]) -> list[str]:
+    return [f"{head} {{".lstrip(), *[f"    {line}" for line in lines], "}"]

@@ -1,0 +1,170 @@
+"""Schedule a program for a processor with a few fast cores: vectorized loops, each cut into tasks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...contract import Buffer, Call, DType, Layout, Program, Shape, View, dtypes
+from .fusion import Group, fuse
+from .loops import Kernel, Loop, Node, Operand, Reduction, Store, Stride, lower
+from .sweep_source import CFunction, c_function
+
+# The time that an operation takes per element, where a vectorized addition takes 1.
+_COSTS = {"scalar": 0, "constant": 0, "divide": 3, "sqrt": 4}
+_COSTS |= dict.fromkeys(("exp", "expm1", "tanh", "log", "log1p"), 10)
+_COSTS |= dict.fromkeys(("pow", "atan2", "sin", "cos", "tan", "remainder", "floor_divide"), 100)
+# In those units, a few microseconds: less is not worth handing to another thread.
+_TASK_COST = 1 << 16
+_TASKS_PER_THREAD = 8
+
+
+class Sweep(NamedTuple):
+    """Calls of `function` on the last two axes of `views`, for each position on the other axes of `shape`, in order.
+
+    Axis `split` is cut into pieces of length `chunk`, and these tasks may run at the same time.
+    For task `t`, view `n` starts `t * task_strides[n]` elements further on.
+    """
+
+    function: CFunction
+    shape: Shape
+    views: tuple[View, ...]
+    scalars: tuple[np.generic, ...]
+    split: int
+    chunk: int
+    task_strides: tuple[int, ...]
+
+    @property
+    def tasks(self) -> int:
+        """The number of pieces."""
+        return -(-self.shape[self.split] // self.chunk)
+
+
+def plan_sweeps(program: Program, threads: int) -> list[Sweep | Call]:
+    """The program as sweeps, and the calls that are left to the backend, in order.
+
+    Those are `gather`, `scatter`, `scatter_add`, `check_index`, and `matmul` of floats with no side of length 1.
+    The sweeps use temporaries of their own. With the same `threads`, sums are taken in the same order.
+    """
+    steps: list[Sweep | Call] = []
+    for step in fuse(program):
+        if isinstance(step, Group):
+            steps += _sweeps(lower(step), threads)
+        elif step.kernel == "matmul" and not _is_float_matrix_product(step):
+            steps += _sweeps(_product_loop(step), threads)
+        else:
+            steps.append(step)
+    return steps
+
+
+def _is_float_matrix_product(call: Call) -> bool:
+    x, y = call.inputs
+    return x.buffer.dtype.kind == "f" and 1 not in x.layout.shape[-2:] + y.layout.shape[-2:]
+
+
+def _product_loop(call: Call) -> Loop:
+    """A matmul as products that are summed as they are made."""
+    x, y = call.inputs
+    shape = (*x.layout.shape, y.layout.shape[-1])
+
+    def spread(view: View, axis: int, length: int) -> View:
+        lengths, strides = list(view.layout.shape), list(view.layout.strides)
+        lengths.insert(len(shape) + axis, length)
+        strides.insert(len(shape) + axis, 0)
+        return View(view.buffer, Layout(tuple(lengths), tuple(strides), view.layout.offset))
+
+    products = View(Buffer(x.buffer.dtype, math.prod(shape)), Layout.dense(shape))
+    multiply = Call("multiply", (spread(x, -1, shape[-1]), spread(y, -3, shape[-3])), products)
+    (group,) = fuse(Program((), (multiply, Call("sum", (products,), spread(call.out, -2, 1), ((len(shape) - 2,),)))))
+    assert isinstance(group, Group)
+    group.dead.discard(call.out.buffer)  # it is read after these two calls
+    return lower(group)
+
+
+def _sweeps(loop: Loop, threads: int) -> list[Sweep]:
+    """A reduction goes through dense totals: these are cleared, folded into, merged, and then cast to its output."""
+    kernel = loop.kernel
+    if not kernel.operands:
+        return []
+    split, chunk = _partition(loop, threads)
+    if not kernel.reductions:
+        return [_sweep(loop, split, chunk)]
+    kept = tuple(length for length, reduced in zip(loop.shape, loop.reduced, strict=True) if not reduced) or (1,)
+    size = math.prod(kept)
+    dense = iter(Layout.dense(kept).strides)
+    layout = Layout(loop.shape, tuple(0 if reduced else next(dense) for reduced in loop.reduced))
+    # Tasks that share outputs each have totals of their own, a cache line or more apart.
+    parts = -(-loop.shape[split] // chunk) if loop.reduced[split] else 1
+    pitch = size if parts == 1 else size + 16
+    operands, views = list(kernel.operands), list(loop.views)
+    before, after = [], []
+    for op, operand, _ in kernel.reductions:
+        out = loop.views[operand]
+        dtype = dtypes.float64 if op == "sum" and out.buffer.dtype.kind == "f" else out.buffer.dtype
+        totals = Buffer(dtype, parts * pitch)
+        operands[operand] = Operand(dtype, Stride.ZERO if loop.reduced[-1] else Stride.ONE, True)
+        views[operand] = View(totals, layout)
+        before += _sweeps(_fill(totals, _identity(op, dtype)), threads)
+        if parts > 1:
+            after.append(_sweep(_merge(op, totals, parts, size, pitch), 0, parts))
+        strides = tuple(s for s, reduced in zip(out.layout.strides, loop.reduced, strict=True) if not reduced) or (1,)
+        after += _sweeps(_cast(totals, View(out.buffer, Layout(kept, strides, out.layout.offset))), threads)
+    main = _sweep(loop._replace(kernel=kernel._replace(operands=tuple(operands)), views=tuple(views)), split, chunk)
+    if parts > 1:
+        folded = {reduction.operand for reduction in kernel.reductions}
+        main = main._replace(task_strides=tuple(pitch if n in folded else s for n, s in enumerate(main.task_strides)))
+    return [*before, main, *after]
+
+
+def _sweep(loop: Loop, split: int, chunk: int) -> Sweep:
+    shape, views = loop.shape, loop.views
+    if len(shape) == 1:
+        shape, split = (1, *shape), 1
+        views = tuple(View(buffer, Layout(shape, (0, *layout.strides), layout.offset)) for buffer, layout in views)
+    task_strides = tuple(chunk * view.layout.strides[split] for view in views)
+    return Sweep(c_function(loop.kernel), shape, views, loop.scalars, split, chunk, task_strides)
+
+
+def _partition(loop: Loop, threads: int) -> tuple[int, int]:
+    """The axis to cut, and the length of the pieces."""
+    shape, kernel = loop.shape, loop.kernel
+    cost = sum(_COSTS.get(node.op, 1) for node in kernel.nodes) + len(kernel.stores) + 2 * len(kernel.reductions)
+    wanted = min(math.prod(shape) * cost // _TASK_COST, _TASKS_PER_THREAD * threads)
+    if threads == 1 or wanted < 2:
+        return 0, shape[0]
+    terms = math.prod(length for length, reduced in zip(shape, loop.reduced, strict=True) if reduced)
+
+    def chunk(axis: int) -> int:
+        # Each piece of a reduced axis costs a set of totals, and the last axis is cut between whole vectors.
+        pieces = max(1, min(wanted, terms // 16)) if loop.reduced[axis] else wanted
+        unit = 64 if axis == len(shape) - 1 else 1
+        return -(-shape[axis] // (pieces * unit)) * unit
+
+    # The outermost axis that keeps the threads busy, or else the one that comes closest.
+    split = max(range(len(shape)), key=lambda axis: min(shape[axis] / chunk(axis), wanted / 2))
+    return split, chunk(split)
+
+
+def _identity(op: str, dtype: DType) -> np.generic:
+    lowest = 0 if op == "sum" or dtype.kind == "b" else -math.inf if dtype.kind == "f" else np.iinfo(dtype).min
+    value: np.generic = dtype.type(lowest)
+    return value
+
+
+def _fill(totals: Buffer, value: np.generic) -> Loop:
+    dtype, shape = totals.dtype, (totals.size,)
+    kernel = Kernel((Operand(dtype, Stride.ONE, True),), (dtype,), (Node("scalar", dtype, (0,)),), (Store(0, 0),), ())
+    return Loop(kernel, shape, (False,), (View(totals, Layout.dense(shape)),), (value,))
+
+
+def _merge(op: str, totals: Buffer, parts: int, size: int, pitch: int) -> Loop:
+    dtype, shape = totals.dtype, (parts - 1, size)
+    operands = (Operand(dtype, Stride.ONE, False), Operand(dtype, Stride.ONE, True))
+    kernel = Kernel(operands, (), (Node("load", dtype, (0,)),), (), (Reduction(op, 1, 0),))
+    views = (View(totals, Layout(shape, (pitch, 1), pitch)), View(totals, Layout(shape, (0, 1))))
+    return Loop(kernel, shape, (True, False), views, ())
+
+
+def _cast(totals: Buffer, out: View) -> Loop:
+    shape = out.layout.shape
+    return lower(Group(shape, [Call("copy", (View(totals, Layout.dense(shape)),), out)]))
