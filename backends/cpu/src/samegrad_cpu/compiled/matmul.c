@@ -5,20 +5,35 @@
  */
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
-#define ROWS 12
 #elif defined(__AVX__)
 #define VECTOR_BYTES 32
-#define ROWS 6
 #else
 #define VECTOR_BYTES 16
-#define ROWS 6
 #endif
+/* The sums take 24 of 32 registers, or 12 of 16. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define VECTORS 4
+#else
+#define VECTORS 2
+#endif
+#define ROWS 6
+#define FEWER_ROWS 4
 #define LANES ((i64)(VECTOR_BYTES / sizeof(real)))
-#define COLUMNS (2 * LANES)
+#define COLUMNS (VECTORS * LANES)
+#define LINE ((i64)(64 / sizeof(real)))
 #define UNROLLED _Pragma("GCC unroll 16")
+#define APART static __attribute__((noinline))
 
 typedef real Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 typedef real Quad __attribute__((vector_size(4 * sizeof(real)), aligned(sizeof(real))));
+
+/* The Quad of those elements of a and b, which are numbered from 0 to 7. */
+#ifdef __clang__
+#define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+typedef __typeof__(_Generic((real)0, f32: (i32)0, f64: (i64)0)) Picks __attribute__((vector_size(sizeof(Quad))));
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (Picks){__VA_ARGS__})
+#endif
 
 typedef struct {
     Step head;
@@ -34,146 +49,199 @@ typedef struct {
 
 typedef struct { real *data; i64 row, column; } Matrix;
 
+/* `out = x @ y`, or with `add`, `out += x @ y`. */
+typedef struct { Matrix x, y, out; i64 rows, depth, columns, add; } Product;
+
+/* The cache lines of the next block of y, which are fetched a few at a time while this one is multiplied. */
+typedef struct { const real *run; i64 at, length, runs, stride; } Ahead;
+
 SG_FUNCTION Matrix from(Matrix m, i64 row, i64 column) {
     return (Matrix){m.data + row * m.row + column * m.column, m.row, m.column};
 }
 
-/* A full panel of a matrix whose columns are contiguous, four by four. Returns how many rows it has done. */
-static i64 pack_transposed(real *restrict panel, Matrix y, i64 depth) {
-    const i64 done = depth / 4 * 4;
-    for (i64 j = 0; j < COLUMNS; j += 4) {
-        for (i64 k = 0; k < done; k += 4) {
-            const real *const at = y.data + j * y.column + k;
-            const Quad a = *(const Quad *)at, b = *(const Quad *)(at + y.column);
-            const Quad c = *(const Quad *)(at + 2 * y.column), d = *(const Quad *)(at + 3 * y.column);
-            UNROLLED for (int n = 0; n < 4; n++) *(Quad *)(panel + (k + n) * COLUMNS + j) = (Quad){a[n], b[n], c[n], d[n]};
-        }
-    }
-    return done;
-}
+SG_FUNCTION i64 padded(i64 columns) { return (columns + LANES - 1) / LANES * LANES; }
 
-/* Panels of COLUMNS columns, each dense, the last padded with zeros. */
-static void pack_y(real *restrict panels, Matrix y, i64 depth, i64 columns) {
-    i64 j = 0;
-    if (y.column == 1) {
-        j = columns / COLUMNS * COLUMNS;
-        for (i64 k = 0; k < depth; k++) {
-            for (i64 at = 0; at < j; at += COLUMNS) {
-                const Vector *const source = (const Vector *)(y.data + k * y.row + at);
-                Vector *const target = (Vector *)(panels + at * depth + k * COLUMNS);
-                target[0] = source[0];
-                target[1] = source[1];
+/* Pack a matrix whose columns are contiguous, four by four. The sides are multiples of LINE and of 4. */
+static void pack_transposed(real *restrict panel, i64 pitch, Matrix y, i64 depth, i64 columns) {
+    for (i64 start = 0; start < depth; start += LINE) {
+        for (i64 j = 0; j < columns; j += 4) {
+            UNROLLED for (i64 k = 0; k < LINE; k += 4) {
+                const real *const at = y.data + j * y.column + start + k;
+                const Quad a = *(const Quad *)at, b = *(const Quad *)(at + y.column);
+                const Quad c = *(const Quad *)(at + 2 * y.column), d = *(const Quad *)(at + 3 * y.column);
+                real *const to = panel + (start + k) * pitch + j;
+                const Quad ab_low = PICK(a, b, 0, 4, 1, 5), ab_high = PICK(a, b, 2, 6, 3, 7);
+                const Quad cd_low = PICK(c, d, 0, 4, 1, 5), cd_high = PICK(c, d, 2, 6, 3, 7);
+                *(Quad *)to = PICK(ab_low, cd_low, 0, 1, 4, 5);
+                *(Quad *)(to + pitch) = PICK(ab_low, cd_low, 2, 3, 6, 7);
+                *(Quad *)(to + 2 * pitch) = PICK(ab_high, cd_high, 0, 1, 4, 5);
+                *(Quad *)(to + 3 * pitch) = PICK(ab_high, cd_high, 2, 3, 6, 7);
             }
         }
     }
-    for (; j < columns; j += COLUMNS) {
-        real *const panel = panels + j * depth;
-        const Matrix part = from(y, 0, j);
-        const i64 width = smaller(COLUMNS, columns - j);
-        if (width < COLUMNS) memset(panel, 0, depth * COLUMNS * sizeof(real));
-        for (i64 k = width == COLUMNS && y.row == 1 ? pack_transposed(panel, part, depth) : 0; k < depth; k++) {
-            for (i64 n = 0; n < width; n++) panel[k * COLUMNS + n] = *from(part, k, n).data;
+}
+
+APART void copy_matrix(Matrix to, Matrix source, i64 rows, i64 columns, i64 add) {
+    for (i64 i = 0; i < rows; i++) {
+        real *const row = to.data + i * to.row;
+        const real *const values = source.data + i * source.row;
+        i64 j = 0;
+        if (to.column == 1 && source.column == 1) {
+            for (; j + 4 <= columns; j += 4) {
+                *(Quad *)(row + j) = add ? *(Quad *)(row + j) + *(const Quad *)(values + j) : *(const Quad *)(values + j);
+            }
         }
+        for (; j < columns; j++) {
+            row[j * to.column] = add ? row[j * to.column] + values[j * source.column] : values[j * source.column];
+        }
+    }
+}
+
+/* Dense panels of COLUMNS columns. The last may be narrower, and is padded with zeros to whole vectors. */
+static void pack_y(real *restrict panels, Matrix y, i64 depth, i64 columns) {
+    const i64 whole = y.column == 1 ? columns / COLUMNS * COLUMNS : 0;
+    for (i64 k = 0; whole && k < depth; k++) {
+        for (i64 j = 0; j < whole; j += COLUMNS) {
+            const Vector *const source = (const Vector *)(y.data + k * y.row + j);
+            UNROLLED for (int n = 0; n < VECTORS; n++) ((Vector *)(panels + j * depth + k * COLUMNS))[n] = source[n];
+        }
+    }
+    for (i64 j = whole; j < columns; j += COLUMNS) {
+        const i64 width = smaller(COLUMNS, columns - j);
+        const Matrix panel = {panels + j * depth, padded(width), 1}, part = from(y, 0, j);
+        const i64 deep = y.row == 1 ? depth / LINE * LINE : 0, wide = width / 4 * 4;
+        if (width < panel.row) memset(panel.data, 0, depth * panel.row * sizeof(real));
+        pack_transposed(panel.data, panel.row, part, deep, wide);
+        if (wide < width) copy_matrix(from(panel, 0, wide), from(part, 0, wide), deep, width - wide, 0);
+        copy_matrix(from(panel, deep, 0), from(part, deep, 0), depth - deep, width, 0);
     }
 }
 
 /* Rows of x whose elements are far apart would evict each other from the cache. */
-static Matrix pack_x(real *restrict panel, Matrix x, i64 rows, i64 depth) {
+static Matrix pack_x(real *restrict data, Matrix x, i64 rows, i64 depth) {
+    const Matrix packed = {data, 1, ROWS};
     if (x.row == 1 && rows == ROWS) {
-        for (i64 k = 0; k < depth; k++) memcpy(panel + k * ROWS, x.data + k * x.column, ROWS * sizeof(real));
+        for (i64 k = 0; k < depth; k++) memcpy(data + k * ROWS, x.data + k * x.column, ROWS * sizeof(real));
     } else {
-        for (i64 k = 0; k < depth; k++) {
-            for (i64 i = 0; i < rows; i++) panel[k * ROWS + i] = *from(x, i, k).data;
-        }
+        copy_matrix((Matrix){data, ROWS, 1}, (Matrix){x.data, x.column, x.row}, depth, rows, 0);
     }
-    return (Matrix){panel, 1, ROWS};
+    return packed;
 }
 
-static __attribute__((noinline)) void store_edge(Matrix out, const real *sums, i64 rows, i64 columns, int add) {
-    for (i64 i = 0; i < rows; i++) {
-        for (i64 j = 0; j < columns; j++) {
-            real *const at = from(out, i, j).data;
-            *at = add ? *at + sums[i * COLUMNS + j] : sums[i * COLUMNS + j];
-        }
+SG_FUNCTION void fetch_a_line(Ahead *ahead) {
+    if (!ahead->runs) return;
+    __builtin_prefetch(ahead->run + ahead->at, 0, 2);
+    if ((ahead->at += LINE) < ahead->length) return;
+    *ahead = (Ahead){ahead->run + ahead->stride, 0, ahead->length, ahead->runs - 1, ahead->stride};
+}
+
+SG_FUNCTION void add_products(const int height, const int vectors, Vector sums[ROWS][VECTORS], const real *row[ROWS],
+                              i64 at, const Vector *y) {
+    UNROLLED for (int i = 0; i < height; i++) {
+        UNROLLED for (int n = 0; n < vectors; n++) sums[i][n] += row[i][at] * y[n];
     }
 }
 
 /* Up to `height` rows of x times one panel. Past the last row that one is computed again, and dropped. */
-SG_FUNCTION void multiply_panel(const int height, Matrix x, const real *panel, Matrix out, i64 rows, i64 depth,
-                                i64 columns, int add) {
-    Vector sums[ROWS][2];
+SG_FUNCTION void multiply_panel(const int height, const int vectors, const Product *p, Ahead *next) {
+    Vector sums[ROWS][VECTORS];
     const real *row[ROWS];
     UNROLLED for (int i = 0; i < height; i++) {
-        sums[i][0] = sums[i][1] = (Vector){0};
-        row[i] = x.data + smaller(i, rows - 1) * x.row;
-        __builtin_prefetch(out.data + smaller(i, rows - 1) * out.row, 1);
-    }
-    _Pragma("GCC unroll 2") for (i64 k = 0, at = 0; k < depth; k++, at += x.column) {
-        const Vector left = *(const Vector *)(panel + k * COLUMNS);
-        const Vector right = *(const Vector *)(panel + k * COLUMNS + LANES);
-        UNROLLED for (int i = 0; i < height; i++) {
-            sums[i][0] += row[i][at] * left;
-            sums[i][1] += row[i][at] * right;
+        row[i] = p->x.data + smaller(i, p->rows - 1) * p->x.row;
+        UNROLLED for (int n = 0; n < vectors; n++) {
+            sums[i][n] = (Vector){0};
+            __builtin_prefetch(p->out.data + smaller(i, p->rows - 1) * p->out.row + n * LANES, 1);
         }
     }
-    if (rows == height && columns == COLUMNS && out.column == 1) {
+    const Vector *y = (const Vector *)p->y.data, *const end = y + p->depth * vectors;
+    const i64 step = p->x.column;
+    i64 at = 0;
+    Ahead ahead = *next;
+    while (ahead.runs && end - y >= 2 * vectors) {
+        fetch_a_line(&ahead);
+        UNROLLED for (int k = 0; k < 2; k++, y += vectors, at += step) add_products(height, vectors, sums, row, at, y);
+    }
+    *next = ahead;
+    for (; y < end; y += vectors, at += step) add_products(height, vectors, sums, row, at, y);
+
+    Vector edge[ROWS][VECTORS];
+    const int direct = p->rows == height && p->columns == vectors * LANES && p->out.column == 1;
+    const Matrix out = direct ? p->out : (Matrix){(real *)edge, COLUMNS, 1};
+    if (direct && p->add) {
         UNROLLED for (int i = 0; i < height; i++) {
-            Vector *const target = (Vector *)(out.data + i * out.row);
-            target[0] = add ? target[0] + sums[i][0] : sums[i][0];
-            target[1] = add ? target[1] + sums[i][1] : sums[i][1];
+            UNROLLED for (int n = 0; n < vectors; n++) sums[i][n] += ((Vector *)(out.data + i * out.row))[n];
         }
-    } else {
-        Vector edge[ROWS][2];
-        UNROLLED for (int i = 0; i < height; i++) {
-            edge[i][0] = sums[i][0];
-            edge[i][1] = sums[i][1];
+    }
+    UNROLLED for (int i = 0; i < height; i++) {
+        UNROLLED for (int n = 0; n < vectors; n++) ((Vector *)(out.data + i * out.row))[n] = sums[i][n];
+    }
+    if (!direct) copy_matrix(p->out, out, p->rows, p->columns, p->add);
+}
+
+APART void multiply_any_panel(const Product *p, Ahead *ahead) {
+    const i64 vectors = padded(p->columns) / LANES;
+    if (vectors == VECTORS && p->rows > FEWER_ROWS) multiply_panel(ROWS, VECTORS, p, ahead);
+    else if (vectors == VECTORS) multiply_panel(FEWER_ROWS, VECTORS, p, ahead);
+    else if (vectors == 1) multiply_panel(ROWS, 1, p, ahead);
+#if VECTORS == 4
+    else if (vectors == 2) multiply_panel(ROWS, 2, p, ahead);
+    else multiply_panel(ROWS, 3, p, ahead);
+#endif
+}
+
+static void multiply_block(const Product *block, Ahead ahead, real *x_panel, real *y_panels) {
+    pack_y(y_panels, block->y, block->depth, block->columns);
+    Product p = *block;
+    for (i64 i = 0; i < block->rows; i += p.rows) {
+        /* Two short passes at the end waste less than a full one and a sliver. */
+        const i64 left = block->rows - i;
+        p.rows = smaller(left > ROWS && left <= 2 * FEWER_ROWS ? FEWER_ROWS : ROWS, left);
+        p.x = from(block->x, i, 0);
+        if (p.x.column != 1 && block->columns > COLUMNS) p.x = pack_x(x_panel, p.x, p.rows, p.depth);
+        for (i64 j = 0; j < block->columns; j += COLUMNS) {
+            p.y.data = y_panels + j * p.depth;
+            p.out = from(block->out, i, j);
+            p.columns = smaller(COLUMNS, block->columns - j);
+            multiply_any_panel(&p, &ahead);
         }
-        store_edge(out, (const real *)edge, rows, columns, add);
     }
 }
 
-static __attribute__((noinline)) void multiply_rows(Matrix x, const real *panels, Matrix out, i64 rows, i64 depth,
-                                                    i64 columns, int add) {
-    for (i64 j = 0; j < columns; j += COLUMNS) {
-        const real *const panel = panels + j * depth;
-        const i64 width = smaller(COLUMNS, columns - j);
-        if (rows > 2 * ROWS / 3) multiply_panel(ROWS, x, panel, from(out, 0, j), rows, depth, width, add);
-        else multiply_panel(2 * ROWS / 3, x, panel, from(out, 0, j), rows, depth, width, add);
+/* The part of a tile's product that starts at depth `k`. */
+APART Product find_block(const Matmul *step, const Run *run, i64 tile, i64 k) {
+    const i64 across = (step->columns - 1) / step->tile_columns + 1, down = (step->rows - 1) / step->tile_rows + 1;
+    Matrix x = {(real *)resolve(run, step->x.start), step->x.row, step->x.column};
+    Matrix y = {(real *)resolve(run, step->y.start), step->y.row, step->y.column};
+    Matrix out = {(real *)resolve(run, step->out.start), step->out.row, step->out.column};
+    for (i64 n = step->batch_axes - 1, rest = tile / across / down; n >= 0; rest /= step->batch[n--].length) {
+        const i64 position = rest % step->batch[n].length;
+        x.data += position * step->batch[n].x;
+        y.data += position * step->batch[n].y;
+        out.data += position * step->batch[n].out;
     }
+    const i64 i = tile / across % down * step->tile_rows, j = tile % across * step->tile_columns;
+    const i64 rows = smaller(step->tile_rows, step->rows - i), depth = smaller(step->tile_depth, step->depth - k);
+    const i64 columns = smaller(step->tile_columns, step->columns - j);
+    return (Product){from(x, i, k), from(y, k, j), from(out, i, j), rows, depth, columns, k > 0};
 }
 
-static void multiply_tile(Matrix x, Matrix y, Matrix out, i64 rows, i64 columns, const Matmul *step, real *scratch) {
-    real *const x_panel = scratch + step->tile_depth * step->tile_columns;
-    for (i64 k = 0; k < step->depth; k += step->tile_depth) {
-        const i64 depth = smaller(step->tile_depth, step->depth - k);
-        pack_y(scratch, from(y, k, 0), depth, columns);
-        for (i64 i = 0, height; i < rows; i += height) {
-            /* Two short passes at the end waste less than a full one and a sliver. */
-            height = smaller(rows - i > ROWS && rows - i <= 4 * ROWS / 3 ? 2 * ROWS / 3 : ROWS, rows - i);
-            Matrix part = from(x, i, k);
-            if (x.column != 1 && columns > COLUMNS) part = pack_x(x_panel, part, height, depth);
-            multiply_rows(part, scratch, from(out, i, 0), height, depth, columns, k > 0);
-        }
-    }
+/* A run that does not start on a cache line ends in one more. */
+static Ahead lines_of_y(Product p) {
+    if (p.y.column == 1) return (Ahead){p.y.data, 0, p.columns + LINE - 1, p.depth, p.y.row};
+    return (Ahead){p.y.data, 0, p.depth + LINE - 1, p.y.row == 1 ? p.columns : 0, p.y.column};
 }
 
 void sg_matmul(const Step *head, Run *run, i64 task, i64 thread) {
     const Matmul *const step = (const Matmul *)head;
-    real *const scratch = (real *)(resolve(run, step->scratch) + thread * step->scratch_stride);
-    const i64 across = (step->columns - 1) / step->tile_columns + 1, down = (step->rows - 1) / step->tile_rows + 1;
+    real *const y_panels = (real *)(resolve(run, step->scratch) + thread * step->scratch_stride);
+    real *const x_panel = y_panels + step->tile_depth * step->tile_columns;
     for (i64 tile = task * step->chunk; tile < smaller((task + 1) * step->chunk, step->tiles); tile++) {
-        Matrix x = {(real *)resolve(run, step->x.start), step->x.row, step->x.column};
-        Matrix y = {(real *)resolve(run, step->y.start), step->y.row, step->y.column};
-        Matrix out = {(real *)resolve(run, step->out.start), step->out.row, step->out.column};
-        for (i64 n = step->batch_axes - 1, rest = tile / across / down; n >= 0; rest /= step->batch[n--].length) {
-            const i64 position = rest % step->batch[n].length;
-            x.data += position * step->batch[n].x;
-            y.data += position * step->batch[n].y;
-            out.data += position * step->batch[n].out;
+        for (i64 k = 0; k < step->depth; k += step->tile_depth) {
+            const Product block = find_block(step, run, tile, k);
+            Ahead ahead = {0};
+            if (k + step->tile_depth < step->depth) ahead = lines_of_y(find_block(step, run, tile, k + step->tile_depth));
+            else if (tile + 1 < step->tiles) ahead = lines_of_y(find_block(step, run, tile + 1, 0));
+            multiply_block(&block, ahead, x_panel, y_panels);
         }
-        const i64 i = tile / across % down * step->tile_rows, j = tile % across * step->tile_columns;
-        const i64 rows = smaller(step->tile_rows, step->rows - i);
-        const i64 columns = smaller(step->tile_columns, step->columns - j);
-        multiply_tile(from(x, i, 0), from(y, 0, j), from(out, i, j), rows, columns, step, scratch);
     }
 }

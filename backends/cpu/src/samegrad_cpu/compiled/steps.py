@@ -19,9 +19,9 @@ _TASK_PRODUCTS = 1 << 18
 _TASKS_PER_THREAD = 4
 
 # The tiles of a matmul are multiples of the rows and the bytes that matmul.c holds in registers, on every target.
-_PANEL_ROWS, _PANEL_BYTES = 12, 128
-# The packed part of y then takes 128 KiB, which fits any second cache.
-_TILE_DEPTH, _TILE_BYTES = 256, 512
+_PANEL_ROWS, _PANEL_BYTES = 6, 256
+# The packed part of y, and the next part on its way in, fit the second cache of a recent processor.
+_TILE_DEPTH, _BLOCK_BYTES = 256, 1 << 18
 
 Field: TypeAlias = int | View | CFunction
 """A word, the `Address` of a view's first element, or the address of a function."""
@@ -127,18 +127,12 @@ def _matmul(call: Call, threads: int) -> Step:
     *batch, rows, depth = x.layout.shape
     columns, matrices = y.layout.shape[-1], math.prod(batch)
     tasks = _task_count(matrices * rows * depth * max(columns, 16) // _TASK_PRODUCTS, threads)
-    tile_depth = _piece(depth, -(-depth // _TILE_DEPTH), 4)
-    across = -(-columns * dtype.itemsize // _TILE_BYTES)
-    tile_columns = _piece(columns, across, _PANEL_BYTES // dtype.itemsize)
-    # Each tile packs its own part of y, so rows are cut only as far as the threads need, and never finely.
-    down = max(1, min(-(-min(tasks, 2 * threads) // (matrices * across)), rows // (2 * _PANEL_ROWS)))
-    tile_rows = _piece(rows, down, _PANEL_ROWS)
-    if matrices * across * down < min(tasks, threads):
-        tile_columns = _piece(columns, -(-min(tasks, threads) // (matrices * down)), _PANEL_BYTES // dtype.itemsize)
+    tile_depth = _piece(depth, -(-depth // _TILE_DEPTH), 16)
+    tile_rows, tile_columns = _tile(rows, columns, tile_depth, dtype, -(-tasks // matrices))
     tiles = matrices * -(-rows // tile_rows) * -(-columns // tile_columns)
     chunk = max(1, tiles // tasks) if tasks > 1 else tiles
     tasks = -(-tiles // chunk)
-    scratch = tile_depth * (tile_columns + _PANEL_ROWS)  # all three are multiples of 4, so this is whole cache lines
+    scratch = tile_depth * (tile_columns + _PANEL_ROWS)  # whole cache lines, as the depth is a multiple of 16
 
     fields: list[Field] = []
     for view in (x, y, out):
@@ -148,6 +142,21 @@ def _matmul(call: Call, threads: int) -> Step:
     for axis, length in enumerate(batch):
         fields += length, x.layout.strides[axis], y.layout.strides[axis], out.layout.strides[axis]
     return Step(Routine(_matmul_unit(dtype), "sg_matmul"), tasks, fields)
+
+
+def _tile(rows: int, columns: int, depth: int, dtype: DType, wanted: int) -> tuple[int, int]:
+    """The sides of about `wanted` tiles, or of more if the packed part of y would be too large."""
+    panel = _PANEL_BYTES // dtype.itemsize
+    down, across = 1, -(-columns // max(panel, _BLOCK_BYTES // (depth * _PANEL_BYTES) * panel))
+    while down * across < wanted:
+        # Each tile packs its part of y but mostly just reads its part of x, so tall tiles cost less than wide ones.
+        if columns >= 2 * panel * across and 2 * columns * down >= rows * across:
+            across *= 2
+        elif rows >= 4 * _PANEL_ROWS * down:
+            down *= 2
+        else:
+            break
+    return _piece(rows, down, _PANEL_ROWS), _piece(columns, across, panel)
 
 
 def _task_count(worthwhile: int, threads: int) -> int:
