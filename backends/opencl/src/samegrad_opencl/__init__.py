@@ -1,1 +1,5 @@
 """The OpenCL backend of samegrad."""
+
+from .backend import OpenCLBackend
+
+__all__ = ["OpenCLBackend"]

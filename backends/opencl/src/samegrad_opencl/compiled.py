@@ -1,0 +1,35 @@
+"""What the `compile` hook returns."""
+
+from collections.abc import Sequence
+
+from samegrad.contract import OutOfMemoryError, Program
+from samegrad.kit.codegen.grid import join_sources
+
+from .device import Device, DeviceArray
+from .schedule import Schedule
+
+
+class CompiledProgram:
+    """Call it with one dense array for each of `Program.passed`. It keeps its temporaries, and so allocates nothing."""
+
+    def __init__(self, device: Device, program: Program) -> None:
+        try:
+            self._schedule = Schedule(device, program, general=False)
+            self._workspace = self._schedule.workspace()
+        except MemoryError as error:
+            raise OutOfMemoryError(
+                f"cannot allocate the temporaries of a program on {device.info.description}: {error}"
+            ) from None
+
+    @property
+    def source(self) -> str:
+        """The OpenCL C of the program's kernels."""
+        return join_sources(self._schedule.kernels)
+
+    @property
+    def launch_count(self) -> int:
+        """How many kernels one call queues."""
+        return self._schedule.launch_count
+
+    def __call__(self, arrays: Sequence[DeviceArray]) -> None:
+        self._schedule.run(arrays, self._workspace)

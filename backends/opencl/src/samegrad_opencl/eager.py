@@ -1,0 +1,70 @@
+"""Run one kernel call as a program of its own."""
+
+import functools
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from samegrad.contract import Buffer, Call, DType, Layout, Program, Role, Shape, View
+from samegrad.kit.codegen.fusion import LONE_KERNELS, REDUCTIONS
+
+from .device import Device, DeviceArray, Form
+from .schedule import Schedule
+
+# A build costs as much as thousands of small launches, so below this size one kernel serves every layout.
+_SPECIALIZED_SIZE = 1 << 16
+# These give the same bits for signed and for unsigned integers.
+_SIGN_BLIND = frozenset(
+    {"add", "subtract", "multiply", "negative", "equal", "not_equal", "shift_left", "sum"}
+    | {"bitwise_and", "bitwise_or", "bitwise_xor"}
+)
+
+_Forms: TypeAlias = tuple[Form, ...]
+
+
+def run_eagerly(
+    kernel: str, inputs: tuple[DeviceArray, ...], out: DeviceArray, parameters: tuple[Any, ...] = ()
+) -> None:
+    """Queue the call, with the indices of a gather or a scatter among the inputs."""
+    forms = (*[x.form for x in inputs], out.form)
+    in_place = tuple([x.block is out.block and x.offset == out.offset for x in inputs])
+    schedule = _schedule(out.device, kernel, forms, in_place, parameters)
+    schedule.run((*inputs, out), schedule.workspace())
+
+
+@functools.lru_cache(maxsize=4096)
+def _schedule(
+    device: Device, kernel: str, forms: _Forms, in_place: tuple[bool, ...], parameters: tuple[Any, ...]
+) -> Schedule:
+    views = [
+        View(Buffer(dtype, math.prod(shape), Role.RESULT), _layout(shape, strides))
+        for dtype, (_, shape, strides) in zip(_shared_dtypes(kernel, forms), forms, strict=True)
+    ]
+    *inputs, out = views
+    general = inputs[0].layout.size < _SPECIALIZED_SIZE
+    if not general and kernel not in LONE_KERNELS | REDUCTIONS:
+        # A specialized kernel takes its pointers not to alias, so it must be told which operands are one view.
+        general = any(same and x.buffer.dtype != out.buffer.dtype for x, same in zip(inputs, in_place, strict=True))
+        inputs = [out if same and not general else x for x, same in zip(inputs, in_place, strict=True)]
+    program = Program(tuple(view.buffer for view in views), (Call(kernel, tuple(inputs), out, parameters),))
+    return Schedule(device, program, general=general)
+
+
+def _layout(shape: Shape, strides: tuple[int, ...] | None) -> Layout:
+    return Layout.dense(shape) if strides is None else Layout(shape, strides)
+
+
+def _shared_dtypes(kernel: str, forms: _Forms) -> list[DType]:
+    """The dtypes, made unsigned where that changes no bit of the result, so that several calls share a kernel."""
+    given = [dtype for dtype, _, _ in forms]
+    unsigned = [np.dtype(f"u{dtype.itemsize}") for dtype in given]
+    if kernel == "bitcast" or (kernel == "copy" and given[0] == given[1]):
+        return unsigned
+    if kernel == "where":
+        return [given[0], *unsigned[1:]]
+    if kernel == "copy" and given[0].kind != "f" and given[1].kind == "i":
+        return [given[0], unsigned[1]]
+    if kernel in _SIGN_BLIND:
+        return [plain if dtype.kind == "i" else dtype for dtype, plain in zip(given, unsigned, strict=True)]
+    return given

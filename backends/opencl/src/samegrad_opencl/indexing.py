@@ -1,0 +1,140 @@
+"""Plan gathers and scatters.
+
+Each moves slices between a *list*, whose first axis follows the indices, and a *table*, whose leading axes they
+index. The indices become one *key* per slice, which times a scale is its offset in the table. A scatter sorts the keys,
+so that one work-item owns each element that is written.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from samegrad.contract import Buffer, Call, DType, Layout, View, dtypes
+from samegrad.kit.codegen.expressions import value_type
+from samegrad.kit.codegen.grid import GridTarget, Launch, make_launch, merge_axes, power_of_two_above, tile
+from samegrad.kit.codegen.grid_reduction_source import accumulator, compensated_sum
+from samegrad.kit.codegen.grid_source import definitions
+
+from .templates import arithmetic_types, bits_type, template
+
+_SMALLEST_BLOCK = 256
+
+
+class _Keys(NamedTuple):
+    view: View
+    scale: int
+    launches: list[Launch]
+
+
+class _Slices(NamedTuple):
+    """Each slice is `lines` lines of `columns` elements."""
+
+    lines: int
+    columns: int
+    geometry: dict[str, int | tuple[int, ...]]
+
+
+def plan_gather(call: Call, target: GridTarget) -> list[Launch]:
+    """The launches that compute a `gather` call."""
+    table, *indices = call.inputs
+    keys = _keys(indices, table.layout, target)
+    slices = _slices(table.layout, call.out.layout, keys.scale)
+    tiling, groups = tile(target, keys.view.layout.size * slices.lines, slices.columns)
+    stored = bits_type(table.buffer.dtype)
+    buffers = (table, keys.view, call.out)
+    geometry = {**tiling, **slices.geometry, "key_stride": keys.view.layout.strides[0]}
+    text = template("gather", stored=stored)
+    return [*keys.launches, make_launch(target, f"gather_{stored}", text, buffers, geometry, groups)]
+
+
+def plan_scatter(call: Call, target: GridTarget) -> list[Launch]:
+    """The launches that compute a `scatter` or a `scatter_add` call."""
+    values, *indices = call.inputs
+    table, dtype = call.out, call.out.buffer.dtype
+    keys = _keys(indices, table.layout, target)
+    count = keys.view.layout.size
+    sorted_keys, order, sorting = _sort(keys.view, target)
+    launches = [*keys.launches, *sorting]
+    slices = _slices(table.layout, values.layout, keys.scale)
+    tiling, groups = tile(target, count * slices.lines, slices.columns)
+    inputs = (values, sorted_keys, order)
+    if call.kernel == "scatter":
+        stored = bits_type(dtype)
+        text, geometry = template("scatter", stored=stored), {**tiling, **slices.geometry, "count": count}
+        return [*launches, make_launch(target, f"scatter_{stored}", text, (*inputs, table), geometry, groups)]
+
+    stored, number = arithmetic_types(dtype)
+    short, needs = value_type(accumulator(dtype)), _accumulation(dtype, target)
+    # With blocks of about the square root of the count, neither kernel adds up more values than that in a row.
+    block = max(_SMALLEST_BLOCK, power_of_two_above(math.isqrt(count)))
+    rows = count // block * slices.lines
+    sums = Buffer(accumulator(dtype), max(1, rows * slices.columns))
+    if rows:
+        block_tiling, block_groups = tile(target, rows, slices.columns)
+        text = template("sum_blocks", stored=stored, number=number, short=short)
+        geometry = {**block_tiling, **slices.geometry, "block": block}
+        launches.append(
+            make_launch(target, f"sum_blocks_{stored}", text, (*inputs, sums), geometry, block_groups, needs=needs)
+        )
+    text = template("scatter_add", stored=stored, number=number, short=short)
+    geometry = {**tiling, **slices.geometry, "count": count, "block": block, "lines": slices.lines}
+    buffers = (*inputs, sums, table)
+    return [*launches, make_launch(target, f"scatter_add_{stored}", text, buffers, geometry, groups, needs=needs)]
+
+
+def _keys(indices: Sequence[View], table: Layout, target: GridTarget) -> _Keys:
+    if len(indices) == 1:
+        return _Keys(indices[0], table.strides[0], [])
+    count = indices[0].layout.size
+    keys = Buffer(dtypes.int64, count)
+    tiling, groups = tile(target, 1, count)
+    launches = []
+    for axis, index in enumerate(indices):
+        geometry = {"first": axis == 0, "scale": table.strides[axis], "index_stride": index.layout.strides[0]}
+        launches.append(make_launch(target, "add_keys", template("add_keys"), (index, keys), tiling | geometry, groups))
+    return _Keys(View(keys, Layout.dense((count,))), 1, launches)
+
+
+def _sort(keys: View, target: GridTarget) -> tuple[Buffer, Buffer, list[Launch]]:
+    """The keys in stable order, the position that each came from, and the launches that compute the two."""
+    count = keys.layout.size
+    tiling, groups = tile(target, 1, count)
+    # Joining more runs at once takes fewer launches and more comparisons.
+    fan = 8 if count <= 4096 else 4
+    pairs = [(Buffer(dtypes.int64, count), Buffer(dtypes.int64, count)) for _ in range(2)]
+    order = keys.buffer  # the first pass does not read it
+    launches: list[Launch] = []
+    width = 1
+    while width < count or not launches:
+        new_keys, new_order = pairs[len(launches) % 2]
+        buffers = (keys, order, new_keys, new_order)
+        geometry = {**tiling, "key_stride": keys.layout.strides[0], "width": width, "fan": fan}
+        launches.append(make_launch(target, "merge_keys", template("merge_keys"), buffers, geometry, groups))
+        keys, order = View(new_keys, Layout.dense((count,))), new_order
+        width *= fan
+    return keys.buffer, order, launches
+
+
+def _slices(table: Layout, listed: Layout, scale: int) -> _Slices:
+    indexed = len(table.shape) - len(listed.shape) + 1
+    shape, (in_table, in_list) = merge_axes(listed.shape[1:], [table.strides[indexed:], listed.strides[1:]])
+    if not shape:
+        shape, in_table, in_list = (1,), (0,), (0,)
+    geometry: dict[str, int | tuple[int, ...]] = {
+        "scale": scale,
+        "table_column": in_table[-1],
+        "list_stride": listed.strides[0],
+        "list_column": in_list[-1],
+        "rank": len(shape) - 1,
+        "shape": shape[:-1],
+        "table_strides": in_table[:-1],
+        "list_strides": in_list[:-1],
+    }
+    return _Slices(math.prod(shape[:-1]), shape[-1], geometry)
+
+
+def _accumulation(dtype: DType, target: GridTarget) -> list[str]:
+    _, number = arithmetic_types(dtype)
+    access = "access_half" if dtype == dtypes.float16 else "access"
+    wide = accumulator(dtype)
+    return [*definitions(target.syntax, [wide]), compensated_sum(target.syntax, wide), template(access, number=number)]

@@ -1,0 +1,63 @@
+"""The kernels that have been built for a device, in this process and on disk."""
+
+import contextlib
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from samegrad.contract import DeviceError
+from samegrad.kit.cache import DiskCache
+from samegrad.kit.codegen.grid import GridKernel, join_sources
+
+from .driver import build, cl
+
+
+class GroupTooLargeError(DeviceError):
+    """A kernel needs more registers than the device has for a work-group of its size."""
+
+
+class Library:
+    """Builds each kernel once. A kernel object keeps its arguments, so launch it only under the device's lock."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+        self._hardware = hardware = context.devices[0]
+        exact = hardware.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        self._options = "-w -cl-fp32-correctly-rounded-divide-sqrt" if exact else "-w"
+        platform = hardware.platform
+        self._compiler = (platform.name, platform.version, hardware.name, hardware.version, hardware.driver_version)
+        self._disk = DiskCache("opencl")
+        self._built: dict[str, Any] = {}
+        self._lock = threading.RLock()
+
+    def load(self, kernels: Iterable[GridKernel]) -> dict[str, Any]:
+        """The driver's kernels by name. New ones are built together, as most of a build's cost is per program."""
+        wanted = {kernel.name: kernel for kernel in kernels}
+        with self._lock:
+            if new := [kernel for name, kernel in wanted.items() if name not in self._built]:
+                self._built |= self._build(new)
+        for name, kernel in wanted.items():
+            most = self._built[name].get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._hardware)
+            if most < kernel.group_size:
+                raise GroupTooLargeError(f"{self._hardware.name} runs {name} in work-groups of at most {most}")
+        return {name: self._built[name] for name in wanted}
+
+    def _build(self, kernels: list[GridKernel]) -> dict[str, Any]:
+        source = join_sources(kernels)
+        key = repr((self._compiler, self._options, source))
+        if binary := self._disk.get(key):
+            with contextlib.suppress(cl.Error):  # a driver can change without changing its version
+                return _kernels_of(build(self._context, binary, self._options), kernels)
+        try:
+            program = build(self._context, source, self._options)
+            built = _kernels_of(program, kernels)
+        except cl.Error as error:
+            log = "".join(getattr(error, "__notes__", ()))
+            raise DeviceError(f"the OpenCL driver of {self._hardware.name} failed to compile: {error}\n{log}") from None
+        with contextlib.suppress(cl.Error):
+            self._disk.put(key, bytes(program.get_info(cl.program_info.BINARIES)[0]))
+        return built
+
+
+def _kernels_of(program: Any, kernels: list[GridKernel]) -> dict[str, Any]:
+    return {kernel.name: cl.Kernel(program, kernel.name) for kernel in kernels}

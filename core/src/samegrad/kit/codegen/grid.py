@@ -1,0 +1,249 @@
+"""Kernels that run on a one-dimensional grid of work-groups, and their launches.
+
+Shapes and strides reach a kernel in one struct `g` of 64-bit integers, its geometry, so that a new shape
+needs no new code. A kernel's text is a template: `$kernel(pointers..., $geometry) { $seek ... }`, where `$seek` moves
+each pointer from the start of its buffer to the first element of its operand.
+"""
+
+import functools
+import hashlib
+import struct
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from string import Template
+from typing import NamedTuple, TypeAlias
+
+from ...contract import Buffer, Shape, View
+from .expressions import OPENCL, Dialect
+
+Geometry: TypeAlias = Mapping[str, int | Sequence[int]]
+
+_FEW_AXES = 6
+_SERIAL_TILE = 8192
+_MOST_ITEMS = 1 << 24
+
+
+class GridSyntax(NamedTuple):
+    """How a language spells what the schedules need. `entry` is formatted with `size`, the work-group's."""
+
+    dialect: Dialect
+    entry: str
+    function: str
+    in_global: str
+    in_local: str
+    local_array: str
+    restrict: str
+    barrier: str
+    group_id: str
+    local_id: str
+    float16_header: str
+    index: str
+    unsigned_half_index: str
+
+
+OPENCL_SYNTAX = GridSyntax(
+    dialect=OPENCL,
+    entry="__kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void",
+    function="static inline",
+    in_global="__global ",
+    in_local="__local ",
+    local_array="__local ",
+    restrict="restrict ",
+    barrier="barrier(CLK_LOCAL_MEM_FENCE)",
+    group_id="get_group_id(0)",
+    local_id="get_local_id(0)",
+    float16_header="dialect_opencl_float16.h",
+    index="long",
+    unsigned_half_index="uint",
+)
+
+
+class GridTarget(NamedTuple):
+    """What the schedules must know of a device.
+
+    `group_size` is a power of two. With 1, as suits a CPU, each work-item runs long loops over adjacent elements,
+    which the compiler can vectorize. With more, adjacent work-items take adjacent elements, as suits a GPU.
+    `parallelism` is the number of work-items that keeps the device busy.
+    """
+
+    syntax: GridSyntax
+    group_size: int
+    parallelism: int
+    local_bytes: int
+    parameter_bytes: int
+
+
+class GridKernel(NamedTuple):
+    """The source of one kernel, and the definitions that it `needs` before it, which kernels may share.
+
+    Its parameters are buffers, a struct with a 64-bit offset into each, and the geometry: by value, or in one more
+    buffer if it is `spilled`. `writes` marks the buffers that it may change.
+    """
+
+    name: str
+    source: str
+    needs: tuple[str, ...]
+    writes: tuple[bool, ...]
+    group_size: int
+    spilled: bool
+
+
+class Launch(NamedTuple):
+    """One run of a kernel over `groups` work-groups."""
+
+    kernel: GridKernel
+    buffers: tuple[Buffer, ...]
+    offsets: tuple[int, ...]
+    geometry: bytes
+    groups: int
+
+    @property
+    def written(self) -> list[Buffer]:
+        """The buffers that the launch may change."""
+        return [buffer for buffer, writes in zip(self.buffers, self.kernel.writes, strict=True) if writes]
+
+
+def ceil_divide(a: int, b: int) -> int:
+    """`a / b`, rounded up."""
+    return -(-a // b)
+
+
+def power_of_two_above(n: int) -> int:
+    """The least power of two that is at least `n`."""
+    return 1 << max(n - 1, 0).bit_length()
+
+
+def merge_axes(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> tuple[Shape, list[tuple[int, ...]]]:
+    """Drop the axes of length 1, and merge neighbours that each set of strides runs through. The order is kept."""
+    axes: list[tuple[int, list[int]]] = []
+    for length, *column in zip(shape, *strides, strict=True):
+        if length == 1:
+            continue
+        if axes and axes[-1][1] == [length * stride for stride in column]:
+            length *= axes.pop()[0]
+        axes.append((length, column))
+    return tuple(length for length, _ in axes), [tuple(column[n] for _, column in axes) for n in range(len(strides))]
+
+
+def make_launch(
+    target: GridTarget,
+    stem: str,
+    template: str,
+    operands: Sequence[View | Buffer],
+    geometry: Geometry,
+    groups: int,
+    *,
+    needs: Iterable[str] = (),
+    group_size: int | None = None,
+    any_rank: bool = True,
+) -> Launch:
+    """Fill in a kernel's template and pack its geometry. The kernel's name is `stem` and a digest of its text.
+
+    With `any_rank` the geometry's arrays are padded, so that one kernel serves all the usual ranks.
+    """
+    members, values = [], []
+    for name, value in geometry.items():
+        if isinstance(value, int):
+            members.append(name)
+            values.append(value)
+        elif value or any_rank:
+            capacity = ceil_divide(len(value) or 1, _FEW_AXES) * _FEW_AXES if any_rank else len(value)
+            members.append(f"{name}[{capacity}]")
+            values += [*value, *[0] * (capacity - len(value))]
+    spilled = 8 * (2 * len(operands) + len(values)) > target.parameter_bytes
+    needed = (_tile_functions(target.syntax, target.group_size), *needs)
+    kernel = _kernel(target.syntax, stem, template, tuple(members), needed, group_size or target.group_size, spilled)
+    buffers = tuple(x.buffer if isinstance(x, View) else x for x in operands)
+    offsets = tuple(x.layout.offset if isinstance(x, View) else 0 for x in operands)
+    return Launch(kernel, buffers, offsets, struct.pack(f"{len(values)}q", *values), groups)
+
+
+def tile(target: GridTarget, rows: int, columns: int) -> tuple[dict[str, int], int]:
+    """Share a table of elements among work-items: the geometry that `TILE` reads, and the number of groups.
+
+    A task is `band` rows by `span` columns, and `lanes` work-items take turns along its columns.
+    """
+    lanes = min(target.group_size, power_of_two_above(columns))
+    if target.group_size == 1:
+        span = _SERIAL_TILE
+        band = max(1, _SERIAL_TILE // (columns + 16))
+    else:
+        span = lanes * max(1 if rows * columns <= target.parallelism else 4, ceil_divide(columns, _MOST_ITEMS))
+        band = ceil_divide(rows * ceil_divide(columns, span) * lanes, _MOST_ITEMS)
+    chunks = ceil_divide(columns, span)
+    geometry = {"rows": rows, "columns": columns, "band": band, "span": span, "chunks": chunks, "lanes": lanes}
+    return geometry, ceil_divide(ceil_divide(rows, band) * chunks * lanes, target.group_size)
+
+
+def join_sources(kernels: Iterable[GridKernel]) -> str:
+    """One translation unit with each kernel, and each definition that they need, once."""
+    distinct = dict.fromkeys(kernels)
+    needs = dict.fromkeys(need for kernel in distinct for need in kernel.needs)
+    return "\n\n".join(text.strip("\n") for text in (*needs, *(kernel.source for kernel in distinct)) if text) + "\n"
+
+
+@functools.lru_cache(maxsize=1024)
+def _kernel(
+    syntax: GridSyntax,
+    stem: str,
+    template: str,
+    members: tuple[str, ...],
+    needs: tuple[str, ...],
+    group_size: int,
+    spilled: bool,
+) -> GridKernel:
+    digest = hashlib.sha256(repr((template, members, needs, group_size, spilled)).encode()).hexdigest()
+    name = f"{stem}_{digest[:12]}"
+    parameters = template[template.index("$kernel") : template.index("$geometry")].split(",")[:-1]
+    pointers = [parameter.replace("*", " ").split()[-1] for parameter in parameters]
+    writes = tuple("const " not in parameter for parameter in parameters)
+    geometry = f"{syntax.in_global}const {name}_geometry *geometry" if spilled else f"const {name}_geometry g"
+    source = Template(template.strip("\n")).substitute(
+        kernel=f"{syntax.entry.format(size=group_size)}\n{name}",
+        geometry=f"const {name}_offsets offsets, {geometry}",
+        seek="\n    ".join(f"{pointer} += offsets.{pointer};" for pointer in pointers),
+    )
+    if spilled:
+        source = f"#define g (*geometry)\n{source}\n#undef g"
+    declarations = [
+        textwrap.fill(
+            f"typedef struct {{ {syntax.index} {', '.join(fields)}; }} {name}_{kind};", 120, subsequent_indent="    "
+        )
+        for kind, fields in (("offsets", pointers), ("geometry", members))
+    ]
+    return GridKernel(name, "\n".join([*declarations, "", source]), needs, writes, group_size, spilled)
+
+
+@functools.cache
+def _tile_functions(syntax: GridSyntax, group_size: int) -> str:
+    index, narrow = syntax.index, syntax.unsigned_half_index
+    return f"""
+/* a / b for numbers that are not negative. Most fit in 32 bits, where division is several times faster. */
+{syntax.function} {index} quotient({index} a, {index} b)
+{{
+    return (a | b) >> 32 ? a / b : ({index})(({narrow})a / ({narrow})b);
+}}
+
+/* Take the position along the last axis, of that length, off a row-major position. */
+{syntax.function} {index} peel({index} *position, {index} length)
+{{
+    const {index} rest = quotient(*position, length), last = *position - rest * length;
+    *position = rest;
+    return last;
+}}
+
+/* A work-item's share of a table: a range of rows, and every step-th of a range of columns. */
+typedef struct {{ {index} row, end_row, column, end_column, step; }} Tile;
+
+{syntax.function} Tile find_tile(
+    {index} rows, {index} columns, {index} band, {index} span, {index} chunks, {index} lanes)
+{{
+    {index} task = ({index}){syntax.group_id} * {group_size} + {syntax.local_id};
+    const {index} lane = {"peel(&task, lanes)" if group_size > 1 else 0}, start = peel(&task, chunks) * span;
+    const Tile tile = {{task * band, min(rows, (task + 1) * band), start + lane, min(columns, start + span),
+                       {"lanes" if group_size > 1 else 1}}};
+    return tile;
+}}
+
+#define TILE find_tile(g.rows, g.columns, g.band, g.span, g.chunks, g.lanes)
+"""

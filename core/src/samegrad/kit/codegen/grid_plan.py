@@ -1,0 +1,27 @@
+"""Schedule a program on a grid."""
+
+from ...contract import Call, Program
+from .fusion import Group, fuse
+from .grid import GridTarget, Launch
+from .grid_elementwise import plan_elementwise
+from .grid_reductions import plan_reductions
+from .loops import lower
+
+
+def plan_launches(program: Program, target: GridTarget, *, general: bool = False) -> list[Launch | Call]:
+    """The program as launches, and the calls of `LONE_KERNELS`, which are left to the backend, in order.
+
+    The launches use temporaries of their own. `general` kernels are slower, and fewer: one serves every layout.
+    They also allow an elementwise call's input and output to be different buffers of the program in one memory.
+    """
+    steps: list[Launch | Call] = []
+    for step in fuse(program):
+        if not isinstance(step, Group):
+            steps.append(step)
+            continue
+        loop = lower(step)
+        if loop.kernel.reductions:
+            steps += plan_reductions(loop, target, general=general)
+        elif loop.kernel.stores:
+            steps.append(plan_elementwise(loop, target, general=general))
+    return steps

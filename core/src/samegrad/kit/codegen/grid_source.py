@@ -1,0 +1,101 @@
+"""The pieces of source that a grid's elementwise and reducing kernels share."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from ...contract import DType, dtypes
+from .expressions import dtypes_of, header, preamble, statements, storage_type
+from .grid import GridSyntax
+from .loops import Kernel, Stride
+
+_NAMED_OPERATIONS = 3
+
+
+def definitions(syntax: GridSyntax, used: Iterable[DType]) -> list[str]:
+    """What code on these dtypes needs, in pieces that kernels can share. Without float64 none speaks of it."""
+    wanted = set(used)
+    basics = preamble(syntax.dialect, ())
+    pieces = [basics]
+    if dtypes.float16 in wanted:
+        pieces.append(header(syntax.float16_header))
+    if dtypes.float64 in wanted:
+        pieces.append(preamble(syntax.dialect, [dtypes.float64]).removeprefix(basics))
+    if dtypes.float16 in wanted and dtypes.float64 in wanted:
+        pieces.append(header("float16_from_float64.h"))
+    return pieces
+
+
+def definitions_for(kernel: Kernel, syntax: GridSyntax) -> list[str]:
+    """What the code of `element` needs."""
+    return definitions(syntax, dtypes_of(kernel) | {operand.dtype for operand in kernel.operands})
+
+
+def stem(kernel: Kernel) -> str:
+    """A name for people and profilers: the last few operations."""
+    operations = [node.op for node in kernel.nodes if node.op not in ("load", "scalar", "constant")]
+    operations += [reduction.op for reduction in kernel.reductions]
+    return "_".join(list(dict.fromkeys(operations))[-_NAMED_OPERATIONS:]) or "copy"
+
+
+def signature(kernel: Kernel, syntax: GridSyntax, *, general: bool) -> str:
+    """The head of the template, with a pointer `x0`, `x1` and so on for each operand."""
+    restrict = "" if general else syntax.restrict
+    pointers = [
+        f"    {syntax.in_global}{'' if written else 'const '}{storage_type(dtype)} *{restrict}x{n},\n"
+        for n, (dtype, _, written) in enumerate(kernel.operands)
+    ]
+    return f"$kernel(\n{''.join(pointers)}    $geometry)"
+
+
+def locate(syntax: GridSyntax, operands: int, position: str, rank: int | None) -> list[str]:
+    """Define `at0`, `at1` and so on: where a row-major position in `g.shape` lies by `g.strides0` and the others.
+
+    A `rank` of None is read from the geometry.
+    """
+    index = syntax.index
+    lines = [f"{index} {', '.join(f'at{n} = 0' for n in range(operands))};"]
+    if rank == 0:
+        return lines
+    return [
+        *lines,
+        f"{index} rest = {position};",
+        f"for (int axis = {'g.rank - 1' if rank is None else rank - 1}; axis >= 0; axis--) {{",
+        f"    const {index} at = axis ? peel(&rest, g.shape[axis]) : rest;",
+        *[f"    at{n} += at * g.strides{n}[axis];" for n in range(operands)],
+        "}",
+    ]
+
+
+def outer_geometry(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> dict[str, int | Sequence[int]]:
+    """What the code of `locate` reads."""
+    return {"rank": len(shape), "shape": shape, **{f"strides{n}": each for n, each in enumerate(strides)}}
+
+
+def inner_step(kernel: Kernel, operand: int, position: str, stride: str, *, general: bool) -> str:
+    """The term that moves an operand's subscript to a position on the innermost axis."""
+    known = Stride.ANY if general else kernel.operands[operand].inner
+    return {Stride.ZERO: "", Stride.ONE: f" + {position}", Stride.ANY: f" + {position} * {stride}"}[known]
+
+
+def element(kernel: Kernel, syntax: GridSyntax, subscript: Callable[[int], str]) -> list[str]:
+    """Compute the nodes for one element and store them. `subscript(n)` is its place in operand `n`."""
+
+    def scalar(n: int) -> str:
+        dtype, word = kernel.scalars[n], f"g.scalar{n}"
+        if dtype.kind == "f" and dtype != dtypes.float16:
+            return f"sg_{storage_type(dtype)}_of_bits((u{8 * dtype.itemsize}){word})"
+        return f"({storage_type(dtype)}){word}"
+
+    lines = statements(kernel, syntax.dialect, lambda n: f"x{n}[{subscript(n)}]", scalar)
+    return [*lines, *[f"x{operand}[{subscript(operand)}] = v{node};" for operand, node in kernel.stores]]
+
+
+def scalar_geometry(scalars: Sequence[np.generic]) -> dict[str, int]:
+    """The bits of the scalars that the code of `element` reads."""
+    return {f"scalar{n}": int(scalar.view(f"i{scalar.itemsize}")) for n, scalar in enumerate(scalars)}
+
+
+def indented(lines: Iterable[str], depth: int) -> str:
+    """The lines as they go into a template, at a place that is `depth` levels in."""
+    return ("\n" + "    " * depth).join(lines)
