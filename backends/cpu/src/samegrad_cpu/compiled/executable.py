@@ -6,6 +6,7 @@ import struct
 import threading
 import warnings
 import weakref
+from collections import Counter
 from collections.abc import Sequence
 from types import NotImplementedType
 from typing import Any
@@ -13,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samegrad.contract import Buffer, OutOfMemoryError, Program, Role, View, index_out_of_range
+from samegrad.contract import Buffer, Call, OutOfMemoryError, Program, Role, View, index_out_of_range
 from samegrad.kit.codegen.sweep_source import CFunction, c_preamble
-from samegrad.kit.codegen.sweeps import plan_sweeps
+from samegrad.kit.codegen.sweeps import Sweep, plan_sweeps
 from samegrad.kit.memory import plan_memory
 
 from .libraries import Routine, libraries_of
@@ -24,6 +25,8 @@ from .threads import thread_count, usable_processors
 from .toolchain import Toolchain, ToolchainError, find_toolchain
 
 _CACHE_LINE = 64
+# Optimizing is never skimped within so many milliseconds, nor for a function that runs more than a few microseconds.
+_FREE_EFFORT, _COLD_COST = 1500, 1 << 16
 _BAD_INDEX = 2  # the word of the table in which the runner reports it
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
 _first_byte = ctypes.c_char.from_buffer
@@ -53,12 +56,13 @@ class CompiledProgram:
     """Call it with one C-contiguous array for each of `Program.passed`."""
 
     def __init__(self, program: Program, toolchain: Toolchain, threads: int) -> None:
-        steps = [step for planned in plan_sweeps(program, threads) for step in encode(planned, threads)]
+        plan = plan_sweeps(program, threads)
+        steps = [step for planned in plan for step in encode(planned, threads)]
         places, self._arena = _lay_out(program, steps)
         self._functions = list({f: None for step in steps for f in step.fields if isinstance(f, CFunction)})
         run = Routine(runner_unit(), "sg_run")
         wanted = [run, *[step.routine for step in steps], *self._functions]
-        addresses = libraries_of(toolchain).resolve(wanted, usable_processors())
+        addresses = libraries_of(toolchain).resolve(wanted, _cold_functions(plan), usable_processors())
 
         words = [threads, len(steps), 0]
         for step in steps:
@@ -89,7 +93,7 @@ class CompiledProgram:
     def __call__(self, arrays: Sequence[NDArray[Any]]) -> None:
         try:
             bases = self._pack(self._arena_address, *map(ctypes.addressof, map(_first_byte, arrays)))
-        except TypeError:  # the fast way takes only writable arrays
+        except (TypeError, ValueError):  # the fast way takes only writable arrays that are not empty
             bases = self._pack(self._arena_address, *[array.ctypes.data for array in arrays])
         with self._lock:
             failed = self._run(self._table_address, bases)
@@ -99,6 +103,20 @@ class CompiledProgram:
                 if check.origin:
                     error.add_note(check.origin)
                 raise error
+
+
+def _cold_functions(plan: list[Sweep | Call]) -> set[CFunction]:
+    """In a program of very many different loops, those that run too briefly to repay an optimizer."""
+    costs: Counter[CFunction] = Counter()
+    for sweep in plan:
+        if isinstance(sweep, Sweep):
+            costs[sweep.function] += sweep.cost
+    cold, effort = set(), 0
+    for function, cost in costs.most_common():
+        effort += function.effort
+        if effort > _FREE_EFFORT and cost < _COLD_COST:
+            cold.add(function)
+    return cold
 
 
 def _lay_out(program: Program, steps: list[Step]) -> tuple[dict[Buffer, tuple[int, int]], NDArray[np.uint8]]:

@@ -1,27 +1,21 @@
 """Find the addresses of C functions: in this process, else in the disk cache, else by compiling them."""
 
 import ctypes
-import functools
 import hashlib
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable
 from importlib import resources
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from samegrad.kit.cache import DiskCache
 from samegrad.kit.codegen.sweep_source import CFunction, c_preamble
 
-from .toolchain import Toolchain, ToolchainError, load
+from .toolchain import Toolchain, ToolchainError, Unit, load
 
-# A compiler run has a fixed cost, which a batch shares; but one that is too long leaves the other cores idle.
-_BATCH_CHARACTERS = 6_000, 100_000
-
-
-class Unit(NamedTuple):
-    """What is compiled into one library, after the preamble."""
-
-    source: str
-    flags: tuple[str, ...] = ()
+# In milliseconds. A compiler run has a fixed cost, which a batch shares; but a long one leaves the other cores idle.
+_LEAST_EFFORT, _MOST_EFFORT = 80, 3000
+# These compile a loop about eight times as fast, into code that gives the same bits.
+_HASTY_FLAGS = ("-Og", "-fno-openmp-simd")
+_HASTE = 8
 
 
 class Routine(NamedTuple):
@@ -31,10 +25,13 @@ class Routine(NamedTuple):
     name: str
 
 
+Function: TypeAlias = Routine | CFunction
+
+
 def hand_written(*files: str, definitions: str = "", flags: tuple[str, ...] = ()) -> Unit:
     """The unit made of these files of the package."""
     texts = [resources.files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("step.h", *files)]
-    return Unit("\n".join([definitions, *texts]), flags)
+    return Unit("\n".join([c_preamble(), definitions, *texts]), flags)
 
 
 class Libraries:
@@ -43,81 +40,82 @@ class Libraries:
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
         self._cache = DiskCache("cpu")
-        self._prefix = toolchain.identity + _digest(c_preamble())
+        self._prefix = toolchain.identity + _key(Unit(c_preamble()))
         self._loaded: dict[str, ctypes.CDLL] = {}
-        self._addresses: dict[Routine | CFunction, int] = {}
+        self._addresses: dict[tuple[Function, tuple[str, ...]], int] = {}
 
-    def resolve(self, functions: Iterable[Routine | CFunction], jobs: int) -> dict[Routine | CFunction, int]:
-        """The address of each function. At most `jobs` compilers run at a time."""
-        wanted = dict.fromkeys(functions)
-        missing: dict[Unit, list[Routine | CFunction]] = {}
-        generated = []
-        for function in wanted:
-            if function in self._addresses or self._load_cached(function):
-                continue
-            if isinstance(function, Routine):
+    def resolve(self, functions: Iterable[Function], cold: Collection[CFunction], jobs: int) -> dict[Function, int]:
+        """The address of each function. The `cold` ones need not be optimized. At most `jobs` compilers run at once."""
+        found: dict[Function, int] = {}
+        missing: dict[Unit, list[Function]] = {}
+        generated: dict[tuple[str, ...], list[CFunction]] = {(): [], _HASTY_FLAGS: []}
+        for function in dict.fromkeys(functions):
+            flags = _HASTY_FLAGS if function in cold else ()
+            if address := self._find(function, ()) or (flags and self._find(function, flags)):
+                found[function] = address
+            elif isinstance(function, Routine):
                 missing.setdefault(function.unit, []).append(function)
             else:
-                generated.append(function)
-        for batch in _batches(generated, jobs):
-            missing[Unit("\n".join(function.source for function in batch))] = [*batch]
+                generated[flags].append(function)
+        for flags, group in generated.items():
+            for batch in _batches(group, _HASTE if flags else 1, jobs):
+                missing[Unit("\n".join([c_preamble(), *[function.source for function in batch]]), flags)] = [*batch]
         if missing:
-            units = sorted(missing, key=lambda unit: len(unit.source), reverse=True)
-            with ThreadPoolExecutor(jobs) as pool:
-                for unit, library in zip(units, pool.map(self._build, units), strict=True):
-                    self._adopt(unit, library, missing[unit])
-        return {function: self._addresses[function] for function in wanted}
+            for unit, library in zip(missing, self._toolchain.build([*missing], jobs), strict=True):
+                found |= self._adopt(unit, library, missing[unit])
+        return found
 
-    def _build(self, unit: Unit) -> bytes:
-        return self._toolchain.build(c_preamble() + "\n" + unit.source, unit.flags)
-
-    def _adopt(self, unit: Unit, library: bytes, functions: list[Routine | CFunction]) -> None:
-        key = _key(unit)
-        if key not in self._loaded:
-            self._loaded.setdefault(key, load(library, self._cache.directory))
-        self._cache.put(self._prefix + key, library)
-        for function in functions:
-            self._addresses[function] = _address(self._loaded[key], function.name)
-            if isinstance(function, CFunction):  # a later program may need it without the rest of its batch
-                self._cache.put(self._prefix + function.name, key.encode())
-
-    def _load_cached(self, function: Routine | CFunction) -> bool:
+    def _find(self, function: Function, flags: tuple[str, ...]) -> int | None:
+        if (function, flags) in self._addresses:
+            return self._addresses[function, flags]
         if isinstance(function, Routine):
             key = _key(function.unit)
         else:
-            key = (self._cache.get(self._prefix + function.name) or b"").decode()
+            key = (self._cache.get(self._name(function, flags)) or b"").decode()
         if key not in self._loaded:
             library = self._cache.get(self._prefix + key) if key else None
             if library is None:
-                return False
+                return None
             try:
-                self._loaded.setdefault(key, load(library, self._cache.directory))
+                self._load(key, library)
             except ToolchainError:  # built on a system with other libraries, which shares the cache
-                return False
-        self._addresses[function] = _address(self._loaded[key], function.name)
-        return True
+                return None
+        return self._link(function, flags, key)
+
+    def _adopt(self, unit: Unit, library: bytes, functions: list[Function]) -> dict[Function, int]:
+        key = _key(unit)
+        self._load(key, library)
+        self._cache.put(self._prefix + key, library)
+        for function in functions:
+            if isinstance(function, CFunction):  # a later program may need it without the rest of its batch
+                self._cache.put(self._name(function, unit.flags), key.encode())
+        return {f: self._link(f, unit.flags if isinstance(f, CFunction) else (), key) for f in functions}
+
+    def _load(self, key: str, library: bytes) -> None:
+        # Of two threads that load at once, both use the first's copy, so there is only one thread pool.
+        self._loaded.setdefault(key, load(library, self._cache.directory))
+
+    def _link(self, function: Function, flags: tuple[str, ...], key: str) -> int:
+        address = ctypes.cast(self._loaded[key][function.name], ctypes.c_void_p).value or 0
+        return self._addresses.setdefault((function, flags), address)
+
+    def _name(self, function: CFunction, flags: tuple[str, ...]) -> str:
+        return " ".join([self._prefix, function.name, *flags])
 
 
-@functools.cache
+_libraries: dict[Toolchain, Libraries] = {}
+
+
 def libraries_of(toolchain: Toolchain) -> Libraries:
-    return Libraries(toolchain)
+    return _libraries.get(toolchain) or _libraries.setdefault(toolchain, Libraries(toolchain))
 
 
-def _batches(functions: list[CFunction], jobs: int) -> list[list[CFunction]]:
-    least, most = _BATCH_CHARACTERS
-    total = sum(len(function.source) for function in functions)
-    count = min(len(functions), max(min(jobs, total // least), total // most + 1))
-    by_size = sorted(functions, key=lambda function: len(function.source))
-    return [by_size[start::count] for start in range(count)]
-
-
-def _address(library: ctypes.CDLL, name: str) -> int:
-    return ctypes.cast(library[name], ctypes.c_void_p).value or 0
+def _batches(functions: list[CFunction], haste: int, jobs: int) -> list[list[CFunction]]:
+    total = sum(function.effort for function in functions) // haste
+    count = min(len(functions), max(min(jobs, total // _LEAST_EFFORT), total // _MOST_EFFORT + 1))
+    by_effort = sorted(functions, key=lambda function: function.effort)
+    return [by_effort[start::count] for start in range(count)]
 
 
 def _key(unit: Unit) -> str:
-    return _digest(repr(unit.flags) + unit.source)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256((repr(unit.flags) + unit.source).encode()).hexdigest()

@@ -25,19 +25,23 @@ typedef void Rows(char *const *data, const i64 *outer, const i64 *inner, i64 row
 typedef struct {
     Step head;
     i64 function; /* a Rows */
-    i64 axes, operands, split, chunk;
+    i64 axes, operands, split, chunk, band;
     struct { Address start; i64 task_stride; } operand[];
     /* Then shape[axes], strides[axes][operands] and the scalars. */
 } Sweep;
 
 static void sweep_axes(const Sweep *sweep, i64 axes, const i64 *shape, const i64 *strides, char *const *start) {
     const i64 operands = sweep->operands;
+    char *data[operands];
     if (axes == 2) {
+        Rows *const function = (Rows *)(intptr_t)sweep->function;
         const i64 *const inner = strides + operands, *const scalars = inner + operands;
-        ((Rows *)(intptr_t)sweep->function)(start, strides, inner, shape[0], shape[1], scalars);
+        for (i64 column = 0; column < shape[1]; column += sweep->band) {
+            for (i64 n = 0; n < operands; n++) data[n] = start[n] + column * inner[n];
+            function(data, strides, inner, shape[0], smaller(sweep->band, shape[1] - column), scalars);
+        }
         return;
     }
-    char *data[operands];
     for (i64 i = 0; i < shape[0]; i++) {
         for (i64 n = 0; n < operands; n++) data[n] = start[n] + i * strides[n];
         sweep_axes(sweep, axes - 1, shape + 1, strides + operands, data);

@@ -11,7 +11,8 @@ from samegrad.contract import Buffer, Call, DType, Layout, View, dtypes
 from samegrad.kit.codegen.sweep_source import CFunction
 from samegrad.kit.codegen.sweeps import Sweep
 
-from .libraries import Routine, Unit, hand_written
+from .libraries import Routine, hand_written
+from .toolchain import Unit
 
 # What is worth handing to another thread: a few microseconds of each.
 _TASK_BYTES = 1 << 16
@@ -69,7 +70,7 @@ def as_word(value: np.generic) -> int:
 
 
 def _sweep(sweep: Sweep) -> Step:
-    fields: list[Field] = [sweep.function, len(sweep.shape), len(sweep.views), sweep.split, sweep.chunk]
+    fields: list[Field] = [sweep.function, len(sweep.shape), len(sweep.views), sweep.split, sweep.chunk, sweep.band]
     for view, task_stride in zip(sweep.views, sweep.task_strides, strict=True):
         fields += view, task_stride * view.buffer.dtype.itemsize
     fields += sweep.shape

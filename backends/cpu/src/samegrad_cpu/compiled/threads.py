@@ -1,10 +1,12 @@
 """How many threads a compiled program uses."""
 
 import os
+from pathlib import Path
 
 from samegrad.contract.errors import InvalidValueError
 
 _MOST = 256  # the size of the pool in pool.c
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def thread_count() -> int:
@@ -18,4 +20,10 @@ def thread_count() -> int:
 
 
 def usable_processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A container may see all of its host's processors and have the time of only a few.
+    try:
+        quota, period = map(int, _QUOTA.read_text(encoding="ascii").split())
+    except (OSError, ValueError):  # "max" stands for no quota
+        return count
+    return min(count, -(-quota // period))

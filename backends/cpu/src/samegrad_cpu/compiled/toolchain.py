@@ -10,6 +10,8 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,20 +27,30 @@ class ToolchainError(Exception):
     """C cannot be compiled or loaded here. The message says why."""
 
 
+class Unit(NamedTuple):
+    """What is compiled into one library."""
+
+    source: str
+    flags: tuple[str, ...] = ()
+
+
 class Toolchain(NamedTuple):
     """A compiler with its flags. `identity` changes with those, its version and the processor's features."""
 
     command: tuple[str, ...]
     identity: str
 
-    def build(self, source: str, flags: tuple[str, ...]) -> bytes:
-        """The shared library of one translation unit."""
+    def build(self, units: Sequence[Unit], jobs: int) -> list[bytes]:
+        """The shared library of each unit, with at most `jobs` compilers running at a time."""
         try:
             with tempfile.TemporaryDirectory(prefix="samegrad-") as folder:
-                unit, library = Path(folder, "unit.c"), Path(folder, "unit.so")
-                unit.write_text(source, encoding="utf-8")
-                _run([*self.command, *flags, "-shared", "-o", str(library), str(unit), "-lm"])
-                return library.read_bytes()
+                commands, libraries = [], [Path(folder, f"{number}.so") for number in range(len(units))]
+                for (source, flags), library in zip(units, libraries, strict=True):
+                    file = library.with_suffix(".c")
+                    file.write_text(source, encoding="utf-8")
+                    commands.append([*self.command, *flags, "-shared", "-o", str(library), str(file), "-lm"])
+                _run_all(commands, jobs)
+                return [library.read_bytes() for library in libraries]
         except OSError as error:
             raise ToolchainError(f"building in the temporary directory failed: {error}") from error
 
@@ -84,7 +96,7 @@ def _probe(setting: str) -> Toolchain | str:
         command = (*compiler, *_FLAGS, *target)
         try:
             # The predefined macros name the compiler's version and every feature that `native` turned on.
-            macros = sorted(_run([*command, "-dM", "-E", "-x", "c", os.devnull]).splitlines())
+            macros = sorted(_finish(_start([*command, "-dM", "-E", "-x", "c", os.devnull])).splitlines())
         except ToolchainError as error:
             failure = str(error)
         else:
@@ -93,12 +105,33 @@ def _probe(setting: str) -> Toolchain | str:
     return failure
 
 
-def _run(command: list[str]) -> str:
+def _run_all(commands: list[list[str]], jobs: int) -> None:
+    # Without threads of its own this also works while the interpreter waits for its last thread to end.
+    running: deque[subprocess.Popen[str]] = deque()
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        for command in commands:
+            if len(running) == jobs:
+                _finish(running.popleft())
+            running.append(_start(command))
+        while running:
+            _finish(running.popleft())
+    finally:
+        for process in running:
+            process.communicate()
+
+
+def _start(command: list[str]) -> "subprocess.Popen[str]":
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, errors="replace")
     except OSError as error:
         raise ToolchainError(f"the C compiler {command[0]!r} could not be started: {error.strerror}") from error
-    if done.returncode:
-        said = done.stderr.strip()[:1000]
-        raise ToolchainError(f"the C compiler {command[0]!r} exited with status {done.returncode} {said}".strip())
-    return done.stdout
+
+
+def _finish(process: "subprocess.Popen[str]") -> str:
+    with process:
+        output, complaints = process.communicate()
+    if process.returncode:
+        said = complaints.strip()[:1000]
+        raise ToolchainError(f"the C compiler exited with status {process.returncode}" + (said and f" ({said})"))
+    return output

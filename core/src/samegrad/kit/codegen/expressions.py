@@ -28,6 +28,9 @@ class Dialect(NamedTuple):
     own_float32_math: frozenset[str] = frozenset()
     """The math functions that the backend defines itself for float32, as `sg_exp_f32` and so on."""
 
+    own_float64_math: frozenset[str] = frozenset()
+    """The same for float64."""
+
 
 C = Dialect("dialect_c.h", "f")
 OPENCL = Dialect("dialect_opencl.h", "")
@@ -159,7 +162,7 @@ def _float_expression(op: str, dtype: DType, arguments: Sequence[str], dialect: 
         return f"-{x}"
     if op == "tanh_backward":
         return f"{x} * (1 - {y} * {y})"
-    if op == "remainder" or (single and op in dialect.own_float32_math):
+    if op == "remainder" or op in (dialect.own_float32_math if single else dialect.own_float64_math):
         function = f"sg_{op}_{value_type(dtype)}"
     else:
         function = _MATH[op] + (dialect.float32_suffix if single else "")

@@ -9,7 +9,8 @@ from . import expressions
 from .expressions import cast, expression, storage_type, value_type
 from .loops import Kernel, Reduction, Stride
 
-_DIALECT = expressions.C._replace(own_float32_math=frozenset({"exp", "expm1", "tanh", "log", "log1p"}))
+_OWN_MATH = frozenset({"exp", "expm1", "tanh", "log", "log1p"})
+_DIALECT = expressions.C._replace(own_float32_math=_OWN_MATH | {"pow", "sin", "cos", "tan"}, own_float64_math=_OWN_MATH)
 _PARAMETERS = "char *const *data, const i64 *outer, const i64 *inner, i64 rows, i64 columns, const i64 *scalars"
 
 
@@ -18,11 +19,12 @@ class CFunction(NamedTuple):
 
     It is `void name(char *const *data, const i64 *outer, const i64 *inner, i64 rows, i64 columns, const i64 *scalars)`.
     Operand `n` starts at `data[n]`, with rows `outer[n]` bytes and columns `inner[n]` bytes apart.
-    Each scalar is at the start of its own 8 bytes.
+    Each scalar is at the start of its own 8 bytes. `effort` is about the milliseconds that it takes to optimize.
     """
 
     name: str
     source: str
+    effort: int
 
 
 @functools.cache
@@ -31,7 +33,7 @@ def c_preamble() -> str:
 
     Compile with `-fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffp-contract=off`.
     """
-    headers = map(expressions.header, ("float32_math.h", "sweep_blocks.h"))
+    headers = map(expressions.header, ("float32_math.h", "float64_math.h", "sweep_blocks.h"))
     return "\n".join([expressions.preamble(_DIALECT, dtypes.ALL_DTYPES), *headers])
 
 
@@ -43,9 +45,11 @@ def c_function(kernel: Kernel) -> CFunction:
         for n, dtype in enumerate(kernel.scalars)
     ]
     body += _block("for (i64 row = 0; row < rows; row++)", _row(kernel))
-    digest = hashlib.sha256("\n".join(body).encode()).hexdigest()[:20]
-    name = f"sweep_{digest}"
-    return CFunction(name, "\n".join(_block(f"void {name}(\n    {_PARAMETERS}\n)", body)) + "\n")
+    definition = "\n".join(_block(f"(\n    {_PARAMETERS}\n)", body))
+    name = "sweep_" + hashlib.sha256(definition.encode()).hexdigest()[:20]
+    inlined = sum(node.op in _DIALECT.own_float32_math or node.dtype == dtypes.float16 for node in kernel.nodes)
+    effort = 15 + 2 * len(kernel.nodes) + 15 * inlined + 20 * len(kernel.reductions)
+    return CFunction(name, f"void {name}{definition}\n", effort)
 
 
 def _row(kernel: Kernel) -> list[str]:

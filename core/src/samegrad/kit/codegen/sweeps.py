@@ -13,17 +13,21 @@ from .sweep_source import CFunction, c_function
 # The time that an operation takes per element, where a vectorized addition takes 1.
 _COSTS = {"scalar": 0, "constant": 0, "divide": 3, "sqrt": 4}
 _COSTS |= dict.fromkeys(("exp", "expm1", "tanh", "log", "log1p"), 10)
-_COSTS |= dict.fromkeys(("pow", "atan2", "sin", "cos", "tan", "remainder", "floor_divide"), 100)
+_COSTS |= dict.fromkeys(("pow", "sin", "cos", "tan"), 40)
+_COSTS |= dict.fromkeys(("atan2", "remainder", "floor_divide"), 100)
 # In those units, a few microseconds: less is not worth handing to another thread.
 _TASK_COST = 1 << 16
 _TASKS_PER_THREAD = 8
+# So many cache lines stay cached even if they are a power of two apart.
+_BAND = 64
 
 
 class Sweep(NamedTuple):
     """Calls of `function` on the last two axes of `views`, for each position on the other axes of `shape`, in order.
 
     Axis `split` is cut into pieces of length `chunk`, and these tasks may run at the same time.
-    For task `t`, view `n` starts `t * task_strides[n]` elements further on.
+    For task `t`, view `n` starts `t * task_strides[n]` elements further on. A call takes at most `band` columns.
+    `cost` is about the time that all tasks take, where a vectorized addition of two elements takes 1.
     """
 
     function: CFunction
@@ -33,6 +37,8 @@ class Sweep(NamedTuple):
     split: int
     chunk: int
     task_strides: tuple[int, ...]
+    band: int
+    cost: int
 
     @property
     def tasks(self) -> int:
@@ -122,14 +128,23 @@ def _sweep(loop: Loop, split: int, chunk: int) -> Sweep:
         shape, split = (1, *shape), 1
         views = tuple(View(buffer, Layout(shape, (0, *layout.strides), layout.offset)) for buffer, layout in views)
     task_strides = tuple(chunk * view.layout.strides[split] for view in views)
-    return Sweep(c_function(loop.kernel), shape, views, loop.scalars, split, chunk, task_strides)
+    # An operand that is transposed against the others comes back to its cache lines in the next row.
+    transposed = any(0 < abs(view.layout.strides[-2]) < abs(view.layout.strides[-1]) for view in views)
+    band = _BAND if transposed else shape[-1]
+    return Sweep(c_function(loop.kernel), shape, views, loop.scalars, split, chunk, task_strides, band, _cost(loop))
+
+
+def _cost(loop: Loop) -> int:
+    kernel = loop.kernel
+    each = sum(_COSTS.get(node.op, 1) for node in kernel.nodes) + len(kernel.stores) + 2 * len(kernel.reductions)
+    # A short row takes as long as a whole vector.
+    return math.prod(loop.shape[:-1]) * max(loop.shape[-1], 16) * each
 
 
 def _partition(loop: Loop, threads: int) -> tuple[int, int]:
     """The axis to cut, and the length of the pieces."""
-    shape, kernel = loop.shape, loop.kernel
-    cost = sum(_COSTS.get(node.op, 1) for node in kernel.nodes) + len(kernel.stores) + 2 * len(kernel.reductions)
-    wanted = min(math.prod(shape) * cost // _TASK_COST, _TASKS_PER_THREAD * threads)
+    shape = loop.shape
+    wanted = min(_cost(loop) // _TASK_COST, _TASKS_PER_THREAD * threads)
     if threads == 1 or wanted < 2:
         return 0, shape[0]
     terms = math.prod(length for length, reduced in zip(shape, loop.reduced, strict=True) if reduced)
