@@ -66,7 +66,9 @@ def test_casts(dtype):
 def test_a_literal_divisor_or_count(dtype):
     b = Builder()
     x = b.argument(repeated(awkward(dtype)))
-    for kernel, value in itertools.product(_BY_A_COUNT, [0, 3, 64, np.iinfo(dtype).min, -1 if dtype.kind == "i" else 1]):
+    for kernel, value in itertools.product(
+        _BY_A_COUNT, [0, 3, 64, np.iinfo(dtype).min, -1 if dtype.kind == "i" else 1]
+    ):
         b.keep(b.call(kernel, x, literal(value, x)))
     check(b)
 

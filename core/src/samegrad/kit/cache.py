@@ -60,7 +60,7 @@ class DiskCache:
             try:
                 with os.fdopen(descriptor, "wb") as file:
                     file.write(_checksum(path, data) + data)
-                os.replace(partial, path)
+                Path(partial).replace(path)
             finally:
                 Path(partial).unlink(missing_ok=True)
             self._unmeasured += len(data)

@@ -7,7 +7,7 @@ import threading
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import NotImplementedType
 from typing import Any
 
@@ -19,17 +19,17 @@ from samegrad.kit.codegen.sweep_source import CFunction, c_preamble
 from samegrad.kit.codegen.sweeps import Sweep, plan_sweeps
 from samegrad.kit.memory import plan_memory
 
-from .libraries import Routine, libraries_of
+from .libraries import Function, Routine, libraries_of
 from .steps import Step, as_word, encode, runner_unit
 from .threads import thread_count, usable_processors
 from .toolchain import Toolchain, ToolchainError, find_toolchain
 
 _CACHE_LINE = 64
 # Optimizing is never skimped within so many milliseconds, nor for a function that runs more than a few microseconds.
-_FREE_EFFORT, _COLD_COST = 1500, 1 << 16
+_FREE_EFFORT, _COLD_COST = 1000, 1 << 15
 _BAD_INDEX = 2  # the word of the table in which the runner reports it
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
-_first_byte = ctypes.c_char.from_buffer
+_first_byte: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
 
 _warned = False
 _alive: "weakref.WeakSet[CompiledProgram]" = weakref.WeakSet()
@@ -61,7 +61,7 @@ class CompiledProgram:
         places, self._arena = _lay_out(program, steps)
         self._functions = list({f: None for step in steps for f in step.fields if isinstance(f, CFunction)})
         run = Routine(runner_unit(), "sg_run")
-        wanted = [run, *[step.routine for step in steps], *self._functions]
+        wanted: list[Function] = [run, *[step.routine for step in steps], *self._functions]
         addresses = libraries_of(toolchain).resolve(wanted, _cold_functions(plan), usable_processors())
 
         words = [threads, len(steps), 0]

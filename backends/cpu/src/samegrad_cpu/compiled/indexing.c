@@ -159,7 +159,9 @@ SG_FUNCTION void add_chain(char *out, const char *values, const Rows *rows, cons
     const char *const own = values + first * rows->listed_stride;
     if (!links[first].next) {
 #pragma omp simd
-        for (i64 i = 0; i < line.length; i++) add_total(out + i * line.indexed, load(own + i * line.listed, size), size);
+        for (i64 i = 0; i < line.length; i++) {
+            add_total(out + i * line.indexed, load(own + i * line.listed, size), size);
+        }
         return;
     }
     for (i64 start = 0; start < line.length; start += TOTALS) {

@@ -13,9 +13,9 @@ from .toolchain import Toolchain, ToolchainError, Unit, load
 
 # In milliseconds. A compiler run has a fixed cost, which a batch shares; but a long one leaves the other cores idle.
 _LEAST_EFFORT, _MOST_EFFORT = 80, 3000
-# These compile a loop about eight times as fast, into code that gives the same bits.
-_HASTY_FLAGS = ("-Og", "-fno-openmp-simd")
-_HASTE = 8
+# These compile a loop about ten times as fast, into code that gives the same bits.
+_HASTY_FLAGS: tuple[str, ...] = ("-O0", "-fno-openmp-simd")
+_HASTE = 10
 
 
 class Routine(NamedTuple):
@@ -50,7 +50,7 @@ class Libraries:
         missing: dict[Unit, list[Function]] = {}
         generated: dict[tuple[str, ...], list[CFunction]] = {(): [], _HASTY_FLAGS: []}
         for function in dict.fromkeys(functions):
-            flags = _HASTY_FLAGS if function in cold else ()
+            flags: tuple[str, ...] = _HASTY_FLAGS if function in cold else ()
             if address := self._find(function, ()) or (flags and self._find(function, flags)):
                 found[function] = address
             elif isinstance(function, Routine):

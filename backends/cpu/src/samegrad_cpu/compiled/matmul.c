@@ -88,7 +88,8 @@ APART void copy_matrix(Matrix to, Matrix source, i64 rows, i64 columns, i64 add)
         i64 j = 0;
         if (to.column == 1 && source.column == 1) {
             for (; j + 4 <= columns; j += 4) {
-                *(Quad *)(row + j) = add ? *(Quad *)(row + j) + *(const Quad *)(values + j) : *(const Quad *)(values + j);
+                const Quad four = *(const Quad *)(values + j);
+                *(Quad *)(row + j) = add ? *(Quad *)(row + j) + four : four;
             }
         }
         for (; j < columns; j++) {
@@ -238,8 +239,9 @@ void sg_matmul(const Step *head, Run *run, i64 task, i64 thread) {
     for (i64 tile = task * step->chunk; tile < smaller((task + 1) * step->chunk, step->tiles); tile++) {
         for (i64 k = 0; k < step->depth; k += step->tile_depth) {
             const Product block = find_block(step, run, tile, k);
+            const i64 next = k + step->tile_depth;
             Ahead ahead = {0};
-            if (k + step->tile_depth < step->depth) ahead = lines_of_y(find_block(step, run, tile, k + step->tile_depth));
+            if (next < step->depth) ahead = lines_of_y(find_block(step, run, tile, next));
             else if (tile + 1 < step->tiles) ahead = lines_of_y(find_block(step, run, tile + 1, 0));
             multiply_block(&block, ahead, x_panel, y_panels);
         }

@@ -123,7 +123,9 @@ def _run_all(commands: list[list[str]], jobs: int) -> None:
 def _start(command: list[str]) -> "subprocess.Popen[str]":
     pipe = subprocess.PIPE
     try:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, errors="replace")
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, errors="replace"
+        )
     except OSError as error:
         raise ToolchainError(f"the C compiler {command[0]!r} could not be started: {error.strerror}") from error
 
