@@ -39,7 +39,11 @@ def installed_platforms() -> list[Any]:
 
 def devices_of(platform: Any) -> list[Any]:
     """The first call for a platform starts its driver."""
-    with _private_pocl_cache() if platform.name == _POCL else contextlib.nullcontext():
+    with contextlib.ExitStack() as stack:
+        if platform.name == _POCL:
+            # Otherwise every process compiles each kernel again at its first launch, for its work-group size.
+            os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+            stack.enter_context(_private_pocl_cache())
         try:
             return list(platform.get_devices())
         except cl.Error:
