@@ -68,10 +68,13 @@ def call(kernel: str, inputs: tuple[Array, ...], out: Array, parameters: tuple[A
         decompositions[kernel](*inputs, *parameters, out)
 
 
+def has_fused(kernel: str, x: Array) -> bool:
+    """Whether to try that kernel on `x`. A trace takes the decomposition, which a compiler can fuse with more."""
+    return interceptor.get() is None and x.spec.size > 0 and kernel in x.spec.device._kernels
+
+
 def call_fused(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], outs: tuple[Array, ...]) -> bool:
     """Run an optional kernel whose caller holds the decomposition, and say whether it ran."""
-    if interceptor.get() is not None or not all(x.spec.size for x in inputs):
-        return False
     return _run(kernel, inputs, outs[0], (*[x.handle for x in inputs], *parameters, *[out.handle for out in outs]))
 
 

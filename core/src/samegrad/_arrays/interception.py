@@ -48,6 +48,12 @@ class Interceptor(Protocol):
     def read_state(self, owner: object, name: str) -> Any:
         """Return an attribute that is part of the library's state on the host."""
 
+    def peek_state(self, owner: object, name: str) -> tuple[bool, Any]:
+        """Return whether such an attribute will be the same on every run, and its value now."""
+
+    def adopt(self, owner: object) -> None:
+        """Learn that an owner of such state is new."""
+
     def write_state(self, owner: object, name: str, value: Any, implied: bool) -> None:
         """Take a write to such an attribute. It is `implied` if a write to an array is its cause."""
 
@@ -68,6 +74,19 @@ def read_state(owner: object, name: str) -> Any:
     """Read the library's own state on the host. In a trace this becomes a guard."""
     active = interceptor.get()
     return getattr(owner, name) if active is None else active.read_state(owner, name)
+
+
+def peek_state(owner: object, name: str) -> tuple[bool, Any]:
+    """Whether `read_state` would need no guard, and the value. Where it would, a `feed` can stand in for it."""
+    active = interceptor.get()
+    return (True, getattr(owner, name)) if active is None else active.peek_state(owner, name)
+
+
+def adopt(owner: object) -> None:
+    """Call this on each new owner of such state: a trace neither guards nor replays what it made itself."""
+    active = interceptor.get()
+    if active is not None:
+        active.adopt(owner)
 
 
 def write_state(owner: object, name: str, value: Any, implied: bool = False) -> None:

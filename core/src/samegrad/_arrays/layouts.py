@@ -84,6 +84,12 @@ def permute(layout: Layout, axes: Sequence[int]) -> Layout:
     return Layout(tuple([shape[axis] for axis in axes]), tuple([strides[axis] for axis in axes]), offset)
 
 
+def transpose(layout: Layout) -> Layout:
+    """With the last two axes swapped."""
+    shape, strides, offset = layout
+    return Layout((*shape[:-2], shape[-1], shape[-2]), (*strides[:-2], strides[-1], strides[-2]), offset)
+
+
 def inferred_shape(shape: ShapeLike, old: Shape) -> Shape:
     """The target of a reshape, with its -1 worked out."""
     lengths = integers(shape, "a length in a shape")

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._devices.device import Device
 from ..contract import DType, Layout, Shape, dtypes
-from ..contract.errors import index_out_of_range
+from ..contract.errors import IndexingError
 from . import layouts
 from .array import Array, Scalar, Spec, spec_of
 from .dispatch import allocate, call, from_host, to_host, transfer, unary, view
@@ -148,7 +148,7 @@ def check_index(index: Array, size: int, wrap: bool = True) -> Array:
     if not np.can_cast(index.spec.dtype, dtype):
         index = elementwise("minimum", index, int(np.iinfo(dtype).max))  # so that no large one wraps into range
     if not size and index.spec.size:
-        raise index_out_of_range(to_host(index).flat[0], size)
+        raise IndexingError("every index is out of range for an axis of size 0")
     out = allocate(index.spec.retyped(dtype))
     call("check_index", (as_dtype(index, dtype),), out, (size, wrap))
     return out

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from . import layouts
 from .array import Array, Scalar, extents_meet
 from .dispatch import unary, view
-from .interception import interceptor, write_state
+from .interception import adopt, interceptor, write_state
 
 _registering = threading.RLock()
 
@@ -48,6 +48,7 @@ class WriteFlag:
     def __init__(self, array: Array) -> None:
         self.extent = array.layout.extent
         self.raised = False
+        adopt(self)
         notes = _own_notes(array.storage)
         with _registering:
             notes.flags = (*[ref for ref in notes.flags if ref() is not None], weakref.ref(self))

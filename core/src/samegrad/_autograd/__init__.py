@@ -1,0 +1,1 @@
+"""The tensor, the tape, primitives, the backward pass and the commit."""

@@ -1,0 +1,145 @@
+"""Sums of cotangents. The gradient of a slice or a gather stays a patch until a dense array is really needed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from .._arrays import dispatch, layouts, operations
+from .._arrays.array import Array, Spec
+from ..contract import Layout
+from . import linear, views
+from .mutation import write
+from .tape import Node, recording
+from .tensor import Tensor, wrap
+
+# Below this size a new array is cheaper than the bookkeeping of adding in place. The bits are the same.
+_WORTH_REUSING = 4096
+
+
+class Patch(NamedTuple):
+    """Values to add to a window of a dense array, or with indices, to rows of that window."""
+
+    window: Layout
+    indices: tuple[Array, ...]
+    values: Tensor
+
+
+class Total:
+    """A dense part, if any, plus patches. `owned` says that nobody else holds the dense part, so it may be written."""
+
+    __slots__ = ("owned", "part", "patches", "spec", "touched")
+
+    def __init__(self, spec: Spec, part: Tensor | None = None) -> None:
+        self.spec = spec
+        self.part = part
+        self.owned = False
+        self.patches: list[Patch] = []
+        self.touched = 0
+
+    def add(self, part: Tensor) -> None:
+        mine = self.part
+        if mine is None:
+            self.part = part
+            return
+        if recording.get() is not None:
+            self.part = linear.add(mine, part)
+        elif not self.owned:
+            self.part = wrap(dispatch.binary("add", mine._array, part._array))
+        elif self.spec.size < _WORTH_REUSING:
+            mine._array = dispatch.binary("add", mine._array, part._array)
+        else:
+            dispatch.call("add", (mine._array, part._array), mine._array)
+        self.owned = True
+
+    def add_patch(self, patch: Patch) -> None:
+        self.patches.append(patch)
+        self.touched += patch.values.size
+        if self.touched > self.spec.size:  # they would hold more memory than the dense array
+            self.own()
+
+    def dense(self) -> Tensor:
+        """The sum, which may share memory with anything."""
+        return self.own() if self.patches or self.part is None else self.part
+
+    def own(self) -> Tensor:
+        """The sum, in dense memory of its own."""
+        if self.part is None:
+            self.part = wrap(operations.full(0, self.spec))
+        elif not self.owned:
+            self.part = linear.copy(self.part)
+        self.owned = True
+        for window, indices, values in self.take_patches():
+            write(views.window_of(self.part, window), values, indices, adds=True)
+        return self.part
+
+    def take_patches(self) -> list[Patch]:
+        """Remove the patches. Look-ups in one table are joined, so that each row is summed and added once."""
+        patches, self.patches, self.touched = self.patches, [], 0
+        if len(patches) < 2 or recording.get() is not None or not patches[0].indices:
+            return patches
+        if len({(patch.window, len(patch.indices)) for patch in patches}) > 1:
+            return patches
+        indices = tuple(operations.concatenate(each) for each in zip(*[p.indices for p in patches], strict=True))
+        return [Patch(patches[0].window, indices, wrap(operations.concatenate([p.values._array for p in patches])))]
+
+
+class Flow:
+    """What has reached each node so far in one backward pass. None means only derivatives of zero."""
+
+    __slots__ = ("needed", "totals")
+
+    def __init__(self, needed: Collection[Node]) -> None:
+        self.needed: Collection[Any] = needed
+        self.totals: dict[Any, Tensor | Total | None] = {}
+
+    def reach(self, node: Node | None) -> None:
+        if node in self.needed:
+            self.totals.setdefault(node, None)
+
+    def add(self, node: Node | None, part: Tensor) -> None:
+        total = self.totals.get(node)
+        if total is None:
+            self.totals[node] = part
+        else:
+            if isinstance(total, Tensor):
+                total = self.totals[node] = Total(total._array.spec, total)
+            total.add(part)
+
+    def hand_over(self, node: Node | None, total: Total) -> None:
+        """Add a total that the caller is done with, and keep its patches and its right to write."""
+        if self.totals.get(node) is None:
+            self.totals[node] = total
+            return
+        if total.part is not None:
+            self.add(node, total.part)
+        for patch in total.patches:
+            self._total_of(node, total.spec).add_patch(patch)
+
+    def place(self, node: Node | None, spec: Spec, window: Layout, indices: tuple[Array, ...], total: Tensor | Total) -> None:
+        """Add the cotangent of a window of `node`, or of rows of it."""
+        if not indices and window == spec.dense:
+            self.hand_over(node, self.as_total(total))
+            return
+        values = total if isinstance(total, Tensor) else total.dense()
+        if not values.size:
+            self.reach(node)
+            return
+        if window.repeats:
+            once = layouts.unbroadcast(window)
+            axes = tuple([axis for axis, length in enumerate(once.shape) if length != window.shape[axis]])
+            values, window = linear.sum_over(values, axes, keepdims=True), once
+        order = sorted(range(len(window.shape)), key=lambda axis: -window.strides[axis])
+        if not indices and window.size == spec.size and layouts.permute(window, order).is_dense:
+            self.add(node, linear.reshape(views.view(values, layouts.permute, order), spec.shape))
+        else:
+            self._total_of(node, spec).add_patch(Patch(window, indices, values))
+
+    @staticmethod
+    def as_total(total: Tensor | Total) -> Total:
+        return Total(total._array.spec, total) if isinstance(total, Tensor) else total
+
+    def _total_of(self, node: Node | None, spec: Spec) -> Total:
+        total = self.totals.get(node)
+        total = self.totals[node] = Total(spec) if total is None else self.as_total(total)
+        return total

@@ -1,0 +1,134 @@
+"""Writes to tensors: each gives its root a new node, so the tape itself never sees a value change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from .._arrays import dispatch, operations
+from .._arrays.array import Array, Spec
+from .._arrays.transaction import written
+from .._arrays.writes import before_write, watch
+from ..contract import Layout
+from ..contract.errors import AutogradError, InvalidValueError
+from . import linear, views
+from .refill import Refill
+from .tape import Leaf, Node, observer, recording
+from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from .flow import Flow, Total
+
+
+class Input(views.Read):
+    """An argument of a function under a transform. Its parent, if any, is the caller's tensor."""
+
+    __slots__ = ()
+
+    def __init__(self, parent: Node | None, spec: Spec) -> None:
+        Node.__init__(self, (parent,), ())
+        self.spec = spec
+        self.window = spec.dense
+
+
+class Write(views.Tracked):
+    """Its parents are the root before the write and the values. With `saved` indices only those rows are written."""
+
+    __slots__ = ("adds", "spec", "window")
+
+    adds: bool
+    spec: Spec
+    window: Layout
+
+    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
+        old, values = parents
+        indices = self.saved
+        total = flow.as_total(total)
+        region = views.window_of(total.own(), self.window)
+        if values in flow.needed:
+            part = views.gather(region, indices, recording.get()) if indices else linear.copy(region)
+            flow.add(values, linear.keep(_last_writes(indices, region, part), part) if indices and not self.adds else part)
+        if old in flow.needed:
+            if not self.adds:
+                shape = (*indices[0].spec.shape, *region.shape[len(indices) :]) if indices else region.shape
+                write(region, linear.constant(0, self.spec.reshaped(shape)), indices)
+            flow.hand_over(old, total)
+
+
+def write(target: Tensor, values: Tensor, indices: tuple[Array, ...] = (), *, adds: bool = False) -> None:
+    """`target[indices] = values`, or `+=` with repeats summed. `values` has the right device, dtype and shape."""
+    floor = recording.get()
+    source = None if floor is None or not target._array.spec.floating else views.edge(values, floor)
+
+    def store() -> None:
+        out, x = target._array, values._array
+        x = operations.copy(x) if indices and x.overlaps(out) else operations.apart_from(out, x)
+        operations.scatter("scatter_add" if adds else "scatter", x, indices, out)
+
+    _mutate(target, source, store, indices, adds)
+
+
+def update(target: Tensor, kernel: str, operand: Tensor) -> None:
+    """`target = kernel(target, operand)` without a temporary, where nothing needs recording."""
+
+    def store() -> None:
+        out = target._array
+        dispatch.call(kernel, (out, operations.apart_from(out, operand._array)), out)
+
+    _mutate(target, None, store, (), False)
+
+
+def _mutate(target: Tensor, source: Node | None, store: Callable[[], None], indices: tuple[Array, ...], adds: bool) -> None:
+    array = target._array
+    if array.layout.repeats:
+        raise InvalidValueError("cannot write in place to a broadcast tensor, whose elements share memory; copy it first")
+    floor = recording.get()
+    root, window = views.locate(target, strict=floor is not None)
+    node = root._node
+    if isinstance(node, Leaf | Input):
+        if floor is not None and (source is not None or node.serial >= floor):
+            raise AutogradError(
+                "cannot write in place to a tensor whose gradient is being recorded (a leaf, a view of one, or an "
+                "argument under a transform); write to a copy, or update a parameter inside samegrad.pause()"
+            )
+    elif node is not None or source is not None:
+        node = _node_after(root, window or root._array.spec.dense, source, indices, adds)
+    before_write(array.storage)
+    store()
+    root._node = node
+    if node is not None and not isinstance(node, Leaf | Input):
+        watch(array, root)
+    written(array)
+
+
+def _node_after(root: Tensor, window: Layout, source: Node | None, indices: tuple[Array, ...], adds: bool) -> Node | None:
+    old, spec = root._node, root._array.spec
+    replaces = not indices and not adds
+    refill = old.refill if isinstance(old, views.Tracked) else None
+    watching = observer.get()
+    if watching is not None:
+        watching.rewire(root)
+    if old is not None and old.parents is None and old.serial < (recording.get() or 0):
+        old = None  # to this transform it is a constant, freed or not
+    if old is None or (replaces and window.size == spec.size):
+        if source is None:
+            return None
+        old, refill = None, Refill(set())
+    elif old.parents is None and spec.size:
+        old, refill = None, Refill({*refill.written} if refill else {spec.dense}, spec.size)
+    elif watching is not None and old.serial < watching.start:
+        refill = None  # it belongs to the caller's tape, which a trace must leave as it is
+    if refill is not None:
+        refill.note(window, recorded=source is not None, whole=replaces)
+    node = Write((old, source), indices)
+    node.spec, node.window, node.adds, node.refill = spec, window, adds, refill
+    return node
+
+
+def _last_writes(indices: tuple[Array, ...], region: Tensor, part: Tensor) -> Array:
+    """For each row of `part`, whether no later one has the same index."""
+    rows = operations.arange(indices[0].spec.size, region.device)
+    winners = dispatch.allocate(rows.spec.reshaped(region.shape[: len(indices)]))
+    operations.scatter("scatter", rows, indices, winners)
+    last = operations.elementwise("equal", operations.gather(winners, indices), rows)
+    return operations.reshape(last, (len(part),) + (1,) * (part.ndim - 1))

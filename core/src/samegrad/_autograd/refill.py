@@ -1,0 +1,39 @@
+"""Let a buffer be filled with recorded values again after the tape of its last filling was freed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract import Layout
+
+
+class Refill:
+    """Which elements of a buffer hold recorded values, and which of those belong to a freed tape.
+
+    One object serves a whole run of writes to the buffer and is brought up to date by each.
+    """
+
+    __slots__ = ("stale", "written")
+
+    def __init__(self, written: set[Layout], size: int = 0) -> None:
+        """Start from a buffer whose `written` windows are all stale."""
+        self.written = written
+        self.stale = np.zeros(size, bool) if written else None
+        for window in written:
+            self._mask(window)[...] = True
+
+    def is_stale(self, window: Layout) -> bool:
+        return self.stale is not None and bool(self._mask(window).any())
+
+    def note(self, window: Layout, *, recorded: bool, whole: bool) -> None:
+        """Follow a write to the `whole` window, or to unknown parts of it."""
+        if recorded:
+            self.written.add(window)
+        if whole and self.stale is not None:
+            self._mask(window)[...] = False
+
+    def _mask(self, window: Layout) -> NDArray[Any]:
+        return np.ndarray(window.shape, bool, self.stale, window.offset if window.size else 0, window.strides)

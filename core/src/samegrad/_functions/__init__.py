@@ -1,0 +1,1 @@
+"""The array functions: they check and promote their arguments, then apply primitives."""

@@ -1,0 +1,69 @@
+"""Choose between operands, element by element."""
+
+import numpy as np
+
+from .._arrays.array import spec_of
+from .._autograd import linear, views
+from .._autograd.primitive import binary
+from .._autograd.tensor import Tensor
+from . import logic
+from .operands import NUMBERS, Operand, common_dtype, common_shape, conformed, placed, single, unify
+
+
+def _share(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
+    return where(loses, 0, where(ties, g * 0.5, g))
+
+
+_maximum = binary("maximum", lambda g, x, y: _share(g, x < y, x == y), lambda g, x, y: _share(g, y < x, x == y))
+_minimum = binary("minimum", lambda g, x, y: _share(g, x > y, x == y), lambda g, x, y: _share(g, y > x, x == y))
+_at_least = binary("maximum", lambda g, x, y: where(x >= y, g, 0), lambda g, x, y: where(x < y, g, 0))
+_at_most = binary("minimum", lambda g, x, y: where(x <= y, g, 0), lambda g, x, y: where(x > y, g, 0))
+
+
+def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
+    """`x1` where the condition is true and `x2` elsewhere.
+
+    >>> sg.where(sg.asarray([True, False]), 1.0, 2.0).tolist()
+    [1.0, 2.0]
+    """
+    device, (test, *values) = placed("choose between", (condition, x1, x2))
+    shape = common_shape("choose between", [test, *values])
+    spec = spec_of(device, common_dtype("choose between", values, device), shape)
+    if not isinstance(test, Tensor):
+        return linear.where(linear.constant(bool(test), spec.retyped(np.dtype(bool))), *conformed(values, spec))
+    return linear.where(views.broadcast(logic.truth(test), shape), *conformed(values, spec))
+
+
+def maximum(x1: Operand, x2: Operand, /) -> Tensor:
+    """The larger of the two, or NaN if either is. Ties share the gradient evenly.
+
+    >>> sg.maximum(sg.arange(3), 1).tolist()
+    [1, 1, 2]
+    """
+    return _maximum(*unify("compare", x1, x2))
+
+
+def minimum(x1: Operand, x2: Operand, /) -> Tensor:
+    """The smaller of the two, or NaN if either is. Ties share the gradient evenly.
+
+    >>> sg.minimum(sg.arange(3), 1).tolist()
+    [0, 1, 1]
+    """
+    return _minimum(*unify("compare", x1, x2))
+
+
+def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`x` limited to a range. At a bound, the gradient goes to `x`.
+
+    >>> sg.clip(sg.arange(4), 1, 2).tolist()
+    [1, 1, 2, 2]
+    """
+    result = x = single("clip", x, NUMBERS)
+    limits = None if x.dtype.kind == "f" else np.iinfo(x.dtype)
+    if min is not None and not (limits and isinstance(min, int) and min < limits.min):
+        result = _at_least(*unify("clip", result, min))
+    if max is not None and not (limits and isinstance(max, int) and max > limits.max):
+        result = _at_most(*unify("clip", result, max))
+    if result is x:
+        return linear.copy(x)
+    return result if limits and result.dtype.kind == "f" else linear.as_dtype(result, x.dtype)

@@ -1,0 +1,263 @@
+"""Roots, exponentials, trigonometry and rounding, with their derivatives. Integers give float32."""
+
+import math
+
+from .._arrays import formulas, operations
+from .._autograd import linear
+from .._autograd.primitive import Primitive, binary, unary
+from .._autograd.tensor import Tensor
+from .arithmetic import abs
+from .choosing import maximum, where
+from .operands import FLOATS, NUMBERS, Operand, single, unify
+
+
+def _over_squares(g: Tensor, numerator: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`g * numerator / (x * x + y * y)`, and 0 at the origin. Scaled, so that no square overflows or vanishes."""
+    scale = maximum(abs(x.detach()), abs(y.detach()))
+    origin = scale == 0
+    scale = where(origin, 1, scale)
+    return g * (numerator / scale / where(origin, 1, (x / scale) ** 2 + (y / scale) ** 2) / scale)
+
+
+def _over_hypotenuse(g: Tensor, x: Tensor) -> Tensor:
+    """`g / sqrt(x * x + 1)`, scaled likewise."""
+    scale = maximum(abs(x.detach()), 1).clip(max=6e4 if x.dtype.itemsize == 2 else 1e30)
+    return g / scale / sqrt((x / scale) ** 2 + (1 / scale) ** 2)
+
+
+_sqrt = unary("sqrt", lambda g, out: g / (out * 2))
+_exp = unary("exp", lambda g, out: g * out)
+_expm1 = unary("expm1", lambda g, x: g * exp(x))
+_log1p = unary("log1p", lambda g, x: g / (x + 1))
+_logarithm = Primitive(formulas.logarithm, lambda g, x, base: g / x / math.log(base), arguments="x base")
+_sin = unary("sin", lambda g, x: g * cos(x))
+_cos = unary("cos", lambda g, x: -(g * sin(x)))
+_tan = unary("tan", lambda g, out: g * (out * out + 1))
+_asin = Primitive(formulas.asin, lambda g, x: g / sqrt((1 - x) * (1 + x)))
+_acos = Primitive(formulas.acos, lambda g, x: -g / sqrt((1 - x) * (1 + x)))
+_atan = Primitive(lambda x: operations.elementwise("atan2", x, 1), lambda g, x: g / (x * x + 1))
+_atan2 = binary("atan2", lambda g, x, y: _over_squares(g, y, x, y), lambda g, x, y: _over_squares(g, -x, x, y))
+_sinh = Primitive(formulas.sinh, lambda g, x: g * cosh(x))
+_cosh = Primitive(formulas.cosh, lambda g, x: g * sinh(x))
+_tanh = unary("tanh", lambda g, out: _tanh_backward(g, out))
+_tanh_backward = binary(
+    "tanh_backward", lambda g, y: _tanh_backward(g, y), lambda g, grad, y: g * grad * (y * -2), arguments="grad y"
+)
+_asinh = Primitive(formulas.asinh, _over_hypotenuse)
+_acosh = Primitive(formulas.acosh, lambda g, x: g / (sqrt(x - 1) * sqrt(x + 1)))
+_atanh = Primitive(formulas.atanh, lambda g, x: g / ((1 - x) * (1 + x)))
+_floor = unary("floor", None)
+_ceil = Primitive(formulas.ceil, None)
+_trunc = Primitive(formulas.trunc, None)
+_round = Primitive(formulas.round_to_even, None)
+
+
+def sqrt(x: Tensor, /) -> Tensor:
+    """The square root.
+
+    >>> round(sg.sqrt(sg.asarray(4.0)).item(), 3)
+    2.0
+    """
+    return _sqrt(single("take sqrt of", x, FLOATS))
+
+
+def exp(x: Tensor, /) -> Tensor:
+    """`e ** x`.
+
+    >>> round(sg.exp(sg.asarray(1.0)).item(), 3)
+    2.718
+    """
+    return _exp(single("take exp of", x, FLOATS))
+
+
+def expm1(x: Tensor, /) -> Tensor:
+    """`e ** x - 1`, accurate near 0.
+
+    >>> round(sg.expm1(sg.asarray(1.0)).item(), 3)
+    1.718
+    """
+    return _expm1(single("take expm1 of", x, FLOATS))
+
+
+def log1p(x: Tensor, /) -> Tensor:
+    """`log(1 + x)`, accurate near 0.
+
+    >>> round(sg.log1p(sg.asarray(1.0)).item(), 3)
+    0.693
+    """
+    return _log1p(single("take log1p of", x, FLOATS))
+
+
+def log2(x: Tensor, /) -> Tensor:
+    """The logarithm to the base 2.
+
+    >>> round(sg.log2(sg.asarray(8.0)).item(), 3)
+    3.0
+    """
+    return _logarithm(single("take log2 of", x, FLOATS), 2)
+
+
+def log10(x: Tensor, /) -> Tensor:
+    """The logarithm to the base 10.
+
+    >>> round(sg.log10(sg.asarray(100.0)).item(), 3)
+    2.0
+    """
+    return _logarithm(single("take log10 of", x, FLOATS), 10)
+
+
+def sin(x: Tensor, /) -> Tensor:
+    """The sine of `x` radians.
+
+    >>> round(sg.sin(sg.asarray(1.0)).item(), 3)
+    0.841
+    """
+    return _sin(single("take sin of", x, FLOATS))
+
+
+def cos(x: Tensor, /) -> Tensor:
+    """The cosine of `x` radians.
+
+    >>> round(sg.cos(sg.asarray(1.0)).item(), 3)
+    0.54
+    """
+    return _cos(single("take cos of", x, FLOATS))
+
+
+def tan(x: Tensor, /) -> Tensor:
+    """The tangent of `x` radians.
+
+    >>> round(sg.tan(sg.asarray(1.0)).item(), 3)
+    1.557
+    """
+    return _tan(single("take tan of", x, FLOATS))
+
+
+def asin(x: Tensor, /) -> Tensor:
+    """The inverse sine, in radians.
+
+    >>> round(sg.asin(sg.asarray(1.0)).item(), 3)
+    1.571
+    """
+    return _asin(single("take asin of", x, FLOATS))
+
+
+def acos(x: Tensor, /) -> Tensor:
+    """The inverse cosine, in radians.
+
+    >>> round(sg.acos(sg.asarray(0.0)).item(), 3)
+    1.571
+    """
+    return _acos(single("take acos of", x, FLOATS))
+
+
+def atan(x: Tensor, /) -> Tensor:
+    """The inverse tangent, in radians.
+
+    >>> round(sg.atan(sg.asarray(1.0)).item(), 3)
+    0.785
+    """
+    return _atan(single("take atan of", x, FLOATS))
+
+
+def sinh(x: Tensor, /) -> Tensor:
+    """The hyperbolic sine.
+
+    >>> round(sg.sinh(sg.asarray(1.0)).item(), 3)
+    1.175
+    """
+    return _sinh(single("take sinh of", x, FLOATS))
+
+
+def cosh(x: Tensor, /) -> Tensor:
+    """The hyperbolic cosine.
+
+    >>> round(sg.cosh(sg.asarray(1.0)).item(), 3)
+    1.543
+    """
+    return _cosh(single("take cosh of", x, FLOATS))
+
+
+def tanh(x: Tensor, /) -> Tensor:
+    """The hyperbolic tangent.
+
+    >>> round(sg.tanh(sg.asarray(1.0)).item(), 3)
+    0.762
+    """
+    return _tanh(single("take tanh of", x, FLOATS))
+
+
+def asinh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic sine.
+
+    >>> round(sg.asinh(sg.asarray(1.0)).item(), 3)
+    0.881
+    """
+    return _asinh(single("take asinh of", x, FLOATS))
+
+
+def acosh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic cosine.
+
+    >>> round(sg.acosh(sg.asarray(2.0)).item(), 3)
+    1.317
+    """
+    return _acosh(single("take acosh of", x, FLOATS))
+
+
+def atanh(x: Tensor, /) -> Tensor:
+    """The inverse hyperbolic tangent.
+
+    >>> round(sg.atanh(sg.asarray(0.5)).item(), 3)
+    0.549
+    """
+    return _atanh(single("take atanh of", x, FLOATS))
+
+
+def atan2(x1: Operand, x2: Operand, /) -> Tensor:
+    """The angle of the point whose ordinate is `x1` and abscissa `x2`, in radians.
+
+    >>> round(sg.atan2(sg.asarray(1.0), 1).item(), 3)
+    0.785
+    """
+    return _atan2(*unify("take atan2 of", x1, x2, kinds=FLOATS))
+
+
+def floor(x: Tensor, /) -> Tensor:
+    """Round down.
+
+    >>> sg.floor(sg.asarray([-1.5, 2.5])).tolist()
+    [-2.0, 2.0]
+    """
+    x = single("round", x, NUMBERS)
+    return _floor(x) if x.dtype.kind == "f" else linear.copy(x)
+
+
+def ceil(x: Tensor, /) -> Tensor:
+    """Round up.
+
+    >>> sg.ceil(sg.asarray([-1.5, 2.5])).tolist()
+    [-1.0, 3.0]
+    """
+    x = single("round", x, NUMBERS)
+    return _ceil(x) if x.dtype.kind == "f" else linear.copy(x)
+
+
+def trunc(x: Tensor, /) -> Tensor:
+    """Round toward zero.
+
+    >>> sg.trunc(sg.asarray([-1.5, 2.5])).tolist()
+    [-1.0, 2.0]
+    """
+    x = single("round", x, NUMBERS)
+    return _trunc(x) if x.dtype.kind == "f" else linear.copy(x)
+
+
+def round(x: Tensor, /) -> Tensor:
+    """Round to the nearest whole number, and ties to the even one.
+
+    >>> sg.round(sg.asarray([-1.5, 2.5])).tolist()
+    [-2.0, 2.0]
+    """
+    x = single("round", x, NUMBERS)
+    return _round(x) if x.dtype.kind == "f" else linear.copy(x)

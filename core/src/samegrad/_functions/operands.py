@@ -1,0 +1,112 @@
+"""Bring the operands of a function to one device, dtype and shape."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import layouts, promotion
+from .._arrays.array import Scalar, Spec, require_dtype, spec_of
+from .._autograd import linear, views
+from .._autograd.tensor import Tensor, checked_tensor
+from .._devices import selection
+from .._devices.device import Device
+from ..contract import DType, Shape, dtypes
+from ..contract.errors import DeviceError, InvalidTypeError, InvalidValueError
+from .conversion import asarray
+
+Operand: TypeAlias = Tensor | Scalar | np.generic | NDArray[Any]
+
+ANY, NUMBERS, INTEGERS, BITS, FLOATS = "biuf", "iuf", "iu", "biu", "f"
+"""The kinds of dtype that a function takes. For `FLOATS` the others are cast to float32."""
+
+
+def unify(action: str, *operands: Operand, kinds: str = ANY) -> list[Tensor]:
+    """The operands with one spec. `action` completes "cannot ..." in an error."""
+    device, values = placed(action, operands)
+    return conformed(values, spec_of(device, common_dtype(action, values, device, kinds), common_shape(action, values)))
+
+
+def single(action: str, x: Operand, kinds: str = ANY) -> Tensor:
+    """The one operand of a function, in a dtype that the function takes."""
+    if isinstance(x, Tensor) and x._array.spec.dtype.kind in kinds:
+        return x
+    return unify(action, checked_tensor(x, "the argument") if is_number(x) else x, kinds=kinds)[0]
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.bool_ | np.integer | np.floating)
+
+
+def number(value: Any, what: str) -> Scalar:
+    """A Python or NumPy number as a plain Python one."""
+    if not is_number(value):
+        raise InvalidTypeError(f"{what} must be a number, not {type(value).__name__}")
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    return float(value) if isinstance(value, float | np.floating) else int(value)
+
+
+def placed(action: str, operands: Sequence[Any]) -> tuple[Device, list[Tensor | Scalar]]:
+    """The device of the tensors, and each operand as a Python number or a tensor on it."""
+    found = list(dict.fromkeys([x._array.spec.device for x in operands if isinstance(x, Tensor)]))
+    if len(found) > 1:
+        raise DeviceError(f"cannot {action} tensors on {found[0]} and {found[1]}; move one with .to_device()")
+    device = found[0] if found else selection.device()
+    values: list[Tensor | Scalar] = []
+    for x in operands:
+        if isinstance(x, Tensor):
+            values.append(x)
+        elif is_number(x):
+            values.append(number(x, "an operand"))
+        elif isinstance(x, np.ndarray | list | tuple):
+            values.append(asarray(x, device=device))
+        else:
+            raise InvalidTypeError(f"cannot {action} a {type(x).__name__}; an operand is a tensor or a number")
+    return device, values
+
+
+def common_dtype(action: str, values: Sequence[Tensor | Scalar], device: Device, kinds: str = ANY) -> DType:
+    dtype = functools.reduce(promotion.promote, [x.dtype for x in values if isinstance(x, Tensor)], dtypes.bool_)
+    for x in values:
+        if not isinstance(x, Tensor):
+            dtype = promotion.promote_with_scalar(dtype, x, device)
+    if dtype.kind not in kinds:
+        if kinds != FLOATS:
+            raise InvalidTypeError(f"cannot {action} {dtype} values; cast them with .astype()")
+        dtype = dtypes.float32
+    require_dtype(device, dtype, f"{action} values of")
+    return dtype
+
+
+def common_shape(action: str, values: Sequence[Tensor | Scalar]) -> Shape:
+    shapes = [x._array.spec.shape for x in values if isinstance(x, Tensor)]
+    shape = shapes[0] if len(shapes) == 1 else layouts.broadcast_shapes(shapes)
+    if shape is None:
+        listed = " and ".join(map(str, shapes))
+        raise InvalidValueError(f"cannot {action} tensors of shapes {listed}, which do not broadcast")
+    return shape
+
+
+def conformed(values: Sequence[Tensor | Scalar], spec: Spec) -> list[Tensor]:
+    return [
+        views.broadcast(linear.as_dtype(x, spec.dtype), spec.shape)
+        if isinstance(x, Tensor)
+        else linear.constant(x, spec)
+        for x in values
+    ]
+
+
+def promoted(action: str, operands: Sequence[Any], kinds: str = ANY) -> list[Tensor]:
+    """Tensors on one device in one dtype, each with its own shape."""
+    device, values = placed(action, operands)
+    tensors = [checked_tensor(x, f"an operand to {action}") for x in values]
+    dtype = common_dtype(action, tensors, device, kinds)
+    return [linear.as_dtype(x, dtype) for x in tensors]
+
+
+def widened(x: Tensor) -> Tensor:
+    """`x` in the dtype that a function of many steps is computed in."""
+    return linear.as_dtype(x, dtypes.float32) if x.dtype == dtypes.float16 else x

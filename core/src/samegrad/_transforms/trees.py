@@ -1,0 +1,75 @@
+"""Nested lists, tuples, dicts and dataclasses, taken apart and put together again."""
+
+import dataclasses
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from .._autograd.tensor import Tensor
+from ..contract.errors import InvalidTypeError
+
+Structure: TypeAlias = "tuple[Any, tuple[Any, ...], tuple[Structure, ...]] | None"
+"""None for a leaf, or else a container's type, its keys if it has any, and the structures of its items."""
+
+
+def flatten(tree: Any, leaves: list[Any]) -> Structure:
+    """Append the leaves of a tree. None counts as an empty container."""
+    kind = type(tree)
+    parts = None if kind is Tensor else _opened(tree)
+    if parts is None:
+        leaves.append(tree)
+        return None
+    if kind is defaultdict:
+        kind = (defaultdict, tree.default_factory)  # type: ignore[assignment]
+    return kind, parts[0], tuple([flatten(item, leaves) for item in parts[1]])
+
+
+def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
+    """The leaves of a tree that must have this structure, but for the order of keys, and lists for tuples."""
+    parts = _opened(tree)
+    if structure is None and parts is None:
+        return [tree]
+    if structure is not None and parts is not None:
+        (_, keys, inner), (own_keys, items) = structure, parts
+        if set(keys) == set(own_keys) and len(inner) == len(items):
+            ordered = [items[own_keys.index(key)] for key in keys] if keys != own_keys else items
+            return [leaf for pair in zip(inner, ordered, strict=True) for leaf in flatten_like(*pair, what)]
+    wanted = "a tensor" if structure is None else f"the keys {structure[1]}" if structure[1] else f"{len(structure[2])} items"
+    found = type(tree).__name__ if parts is None else f"the keys {parts[0]}" if parts[0] else f"{len(parts[1])} items"
+    raise InvalidTypeError(f"the {what} do not have the right structure: expected {wanted}, but found {found}")
+
+
+def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    kind, keys, inner = structure
+    items = [unflatten(each, leaves) for each in inner]
+    if kind is list or kind is tuple:
+        return kind(items)
+    if kind is type(None):
+        return None
+    if isinstance(kind, tuple):
+        return defaultdict(kind[1], zip(keys, items, strict=True))
+    if issubclass(kind, tuple):
+        return kind._make(items)  # type: ignore[attr-defined]
+    if issubclass(kind, dict):
+        return kind(zip(keys, items, strict=True))
+    instance = object.__new__(kind)
+    for key, item in zip(keys, items, strict=True):
+        object.__setattr__(instance, key, item)
+    return instance
+
+
+def _opened(tree: Any) -> tuple[tuple[Any, ...], Sequence[Any]] | None:
+    kind = type(tree)
+    if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(tree, "_make")):
+        return (), tree
+    if kind is dict or kind is OrderedDict or kind is defaultdict:
+        return tuple(tree), list(tree.values())
+    if tree is None:
+        return (), ()
+    if dataclasses.is_dataclass(kind) and not isinstance(tree, dict | tuple | list):
+        declared = [field.name for field in dataclasses.fields(tree) if hasattr(tree, field.name)]
+        keys = tuple(dict.fromkeys([*declared, *getattr(tree, "__dict__", ())]))
+        return keys, [getattr(tree, key) for key in keys]
+    return None
