@@ -1,0 +1,55 @@
+"""Which rows and dtypes a run covers. The quick form takes a seeded sample where each new kernel must be compiled."""
+
+import math
+
+import pytest
+
+import samegrad as sg
+from tests.environment import FULL
+
+from .description import ALL, FLOATS
+from .required_only import DEVICES
+from .samples import seeded, supported
+from .table import OPERATIONS
+
+DIFFERENTIABLE = [row for row in OPERATIONS if row.differentiable and set(row.dtypes) & set(FLOATS)]
+
+
+def on_each_device(rows):
+    """Parametrize a test over the devices and the rows, less those that the small device has no dtype for."""
+    with sg.default_device(DEVICES["small"]):
+        small = [row for row in rows if supported(row, ALL)]
+    pairs = [(name, row) for name in ("cpu", "opencl", "required") for row in rows] + [("small", row) for row in small]
+    return pytest.mark.parametrize(("device", "operation"), pairs, ids=str, indirect=["device"])
+
+
+def sampling():
+    return not FULL and sg.device().backend == "opencl"
+
+
+def chosen(operation, purpose, share):
+    """Whether the row falls in a seeded sample of that share of all rows."""
+    return seeded(operation, purpose).random() < share
+
+
+def main_dtype(operation):
+    """The one dtype to take if there is time for no more, in a list that is empty if the device has none."""
+    return supported(operation, (sg.float32, sg.int32, *ALL))[:1]
+
+
+def value_dtypes(operation):
+    every = supported(operation, ALL)
+    if not sampling():
+        return every
+    others = [dtype for dtype in every if chosen(operation, dtype, 1 / 40)]
+    return list(dict.fromkeys([*main_dtype(operation), *others]))
+
+
+def gradient_dtypes(operation, among=FLOATS):
+    every = supported(operation, among)
+    return [dtype for dtype in every if dtype == sg.float32 or not sampling() or chosen(operation, dtype, 1 / 40)]
+
+
+def small_cases(operation):
+    """The numbers of the cases that are small enough for finite differences."""
+    return [at for at, case in enumerate(operation.cases) if sum(math.prod(x.shape) for x in case) <= 100]
