@@ -12,7 +12,8 @@ CASES = [
     ((50,), 1, 9),
     ((3, 70), 1, 1500),
     ((4, 5, 3, 2), 2, 40),
-    ((6000,), 1, 5000),
+    ((6000,), 1, 5001),
+    ((3,), 1, 8192),
     ((2, 3, 2), 3, 700),
 ]
 
@@ -46,6 +47,14 @@ def test_repeats_are_summed_and_rounded_before_they_are_added(any_machine, dtype
     table = builder.argument(np.array([large, -large], dtype))
     builder.call("scatter_add", values, builder.argument([0, 0, 1, 1]), out=table)
     assert any_machine.eager(builder)[1].tolist() == [large + 2, 0]
+
+
+@pytest.mark.parametrize("length", [1, 64, 65, 20_000])
+def test_nonzero(machine, length):
+    rng, builder = np.random.default_rng(0), Builder()
+    mask = np.append(rng.random(length - 1) < 0.3, True)
+    builder.call("nonzero", builder.scattered(mask, rng), out=builder.scattered(np.zeros(mask.sum(), "int64"), rng))
+    assert_same(machine.eager(builder), builder)
 
 
 def test_check_index_wraps(machine):

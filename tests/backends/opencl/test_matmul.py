@@ -8,6 +8,7 @@ from .machine import assert_same
 
 # The leading axes, rows, depth and columns: around the edges of tiles, and a depth that is cut into parts.
 SHAPES = [(1, 1, 1), (7, 1, 5), (65, 17, 33), (200, 300, 16), (2, 3, 13, 9, 20), (3, 9000, 2), (2, 1, 5000, 1)]
+SHAPES += [(2, 120, 300, 1), (1, 300, 250)]  # large enough to be run as reductions
 
 
 def product(builder, rng, shape, dtype, limit=4):

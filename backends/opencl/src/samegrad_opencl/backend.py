@@ -129,5 +129,9 @@ class OpenCLBackend:
         run_eagerly("scatter_add", (values, *indices), out)
 
     @hookimpl
+    def nonzero(self, mask: DeviceArray, out: DeviceArray) -> None:
+        run_eagerly("nonzero", (mask,), out)
+
+    @hookimpl
     def compile(self, device: int, program: Program) -> CompiledProgram:
         return CompiledProgram(self._devices[device], program)

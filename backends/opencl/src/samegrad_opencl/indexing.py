@@ -15,6 +15,7 @@ from samegrad.kit.codegen.grid import GridTarget, Launch, make_launch, merge_axe
 from samegrad.kit.codegen.grid_reduction_source import accumulator, compensated_sum
 from samegrad.kit.codegen.grid_source import definitions
 
+from .sorting import plan_sort
 from .templates import arithmetic_types, bits_type, template
 
 _SMALLEST_BLOCK = 256
@@ -53,7 +54,7 @@ def plan_scatter(call: Call, target: GridTarget) -> list[Launch]:
     table, dtype = call.out, call.out.buffer.dtype
     keys = _keys(indices, table.layout, target)
     count = keys.view.layout.size
-    sorted_keys, order, sorting = _sort(keys.view, target)
+    sorted_keys, order, sorting = plan_sort(keys.view, target)
     launches = [*keys.launches, *sorting]
     slices = _slices(table.layout, values.layout, keys.scale)
     tiling, groups = tile(target, count * slices.lines, slices.columns)
@@ -93,26 +94,6 @@ def _keys(indices: Sequence[View], table: Layout, target: GridTarget) -> _Keys:
         geometry = {"first": axis == 0, "scale": table.strides[axis], "index_stride": index.layout.strides[0]}
         launches.append(make_launch(target, "add_keys", template("add_keys"), (index, keys), tiling | geometry, groups))
     return _Keys(View(keys, Layout.dense((count,))), 1, launches)
-
-
-def _sort(keys: View, target: GridTarget) -> tuple[Buffer, Buffer, list[Launch]]:
-    """The keys in stable order, the position that each came from, and the launches that compute the two."""
-    count = keys.layout.size
-    tiling, groups = tile(target, 1, count)
-    # Joining more runs at once takes fewer launches and more comparisons.
-    fan = 8 if count <= 4096 else 4
-    pairs = [(Buffer(dtypes.int64, count), Buffer(dtypes.int64, count)) for _ in range(2)]
-    order = keys.buffer  # the first pass does not read it
-    launches: list[Launch] = []
-    width = 1
-    while width < count or not launches:
-        new_keys, new_order = pairs[len(launches) % 2]
-        buffers = (keys, order, new_keys, new_order)
-        geometry = {**tiling, "key_stride": keys.layout.strides[0], "width": width, "fan": fan}
-        launches.append(make_launch(target, "merge_keys", template("merge_keys"), buffers, geometry, groups))
-        keys, order = View(new_keys, Layout.dense((count,))), new_order
-        width *= fan
-    return keys.buffer, order, launches
 
 
 def _slices(table: Layout, listed: Layout, scale: int) -> _Slices:

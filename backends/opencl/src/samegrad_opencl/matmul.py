@@ -9,27 +9,54 @@ from samegrad.kit.codegen.grid_source import definitions
 
 from .templates import arithmetic_types, template
 
-# Beyond this, one running total loses accuracy, and a small result would leave most of the device idle.
+# Beyond this, one running total loses accuracy.
 _LONGEST_DEPTH = 4096
+_SHORTEST_DEPTH = 256
 _MOST_PARTIAL_PRODUCTS = 1 << 22
+# With fewer outputs than this for each work-item that a GPU can run, the tiles leave much of it idle.
+_OUTPUTS_PER_ITEM = 2
+_SMALL_PRODUCT = 1 << 16
 
 
 def plan_matmul(call: Call, target: GridTarget) -> list[Launch]:
-    """The launch that computes a `matmul` call, and those of a sum if its inner axis is cut into parts."""
+    """The launches that compute a `matmul` call."""
     x, y = call.inputs
     out = call.out
     depth, size = x.layout.shape[-1], out.layout.size
-    parts = min(ceil_divide(depth, _LONGEST_DEPTH), _MOST_PARTIAL_PRODUCTS // size)
+    if 1 in out.layout.shape[-2:] and size * depth >= _SMALL_PRODUCT:
+        return _with_vector(x, y, out, target)
+    parts = ceil_divide(depth, _LONGEST_DEPTH)
+    if target.group_size > 1:
+        parts = max(parts, min(depth // _SHORTEST_DEPTH, target.parallelism * _OUTPUTS_PER_ITEM // size))
+    parts = min(parts, _MOST_PARTIAL_PRODUCTS // size)
     if parts <= 1:
         return [_product(x, y, out, depth, target)]
     span = ceil_divide(depth, parts)
     shape = (ceil_divide(depth, span), *out.layout.shape)
     partial = Buffer(out.buffer.dtype, math.prod(shape))
-    kept = Layout((1, *out.layout.shape), (0, *out.layout.strides), out.layout.offset)
-    total = Call("sum", (View(partial, Layout.dense(shape)),), View(out.buffer, kept), ((0,),))
-    summing = plan_launches(Program((), (total,)), target, general=True)
+    total = Call("sum", (View(partial, Layout.dense(shape)),), _with_axis(out, 0, 1), ((0,),))
     product = _product(x, y, View(partial, Layout.dense(out.layout.shape)), span, target)
-    return [product, *[step for step in summing if isinstance(step, Launch)]]
+    return [product, *_fused((total,), target, general=True)]
+
+
+def _with_vector(x: View, y: View, out: View, target: GridTarget) -> list[Launch]:
+    """A tile would be nearly empty and no value is used twice, so this is a fused sum of products."""
+    *batch, rows, columns = out.layout.shape
+    at = len(batch)
+    x, y = _with_axis(x, at + 2, columns), _with_axis(y, at, rows)
+    terms = View(Buffer(out.buffer.dtype, x.layout.size), Layout.dense(x.layout.shape))
+    calls = (Call("multiply", (x, y), terms), Call("sum", (terms,), _with_axis(out, at + 1, 1), ((at + 1,),)))
+    return _fused(calls, target, general=False)
+
+
+def _with_axis(view: View, at: int, length: int) -> View:
+    """The view repeated along a new axis."""
+    shape, strides, offset = view.layout
+    return View(view.buffer, Layout((*shape[:at], length, *shape[at:]), (*strides[:at], 0, *strides[at:]), offset))
+
+
+def _fused(calls: tuple[Call, ...], target: GridTarget, *, general: bool) -> list[Launch]:
+    return [step for step in plan_launches(Program((), calls), target, general=general) if isinstance(step, Launch)]
 
 
 def _product(x: View, y: View, out: View, span: int, target: GridTarget) -> Launch:

@@ -9,6 +9,7 @@ from samegrad.kit.codegen.grid_plan import plan_launches
 
 from .indexing import plan_gather, plan_scatter
 from .matmul import plan_matmul
+from .nonzero import plan_nonzero
 from .templates import template
 
 FAULT = Buffer(dtypes.int64, 3, Role.RESULT, 0)
@@ -29,6 +30,8 @@ class Plan(NamedTuple):
 
 def plan(program: Program, target: GridTarget, *, general: bool) -> Plan:
     """The launches that have the effect of the program. `general` is as for `plan_launches`."""
+    if [call.kernel for call in program.calls] == ["nonzero"]:  # it comes only from an eager call
+        return Plan([plan_nonzero(program.calls[0], target)], [])
     result = Plan([[]], [])
     unseen = False
     for step in plan_launches(Program(program.passed, _with_private_checks(program.calls)), target, general=general):

@@ -5,7 +5,7 @@ leaves partial results for further ones. The order of the additions depends only
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...contract import Buffer, Layout, Shape, View
 from . import grid_source as source
@@ -17,6 +17,8 @@ from .loops import Kernel, Loop, Node, Operand, Reduction, Stride
 _LONGEST_RUN = 4096
 # Work-items that take this many adjacent elements use whole memory transactions.
 _COALESCED = 32
+# On a CPU, rows shorter than this are reduced side by side, one to a lane.
+_SHORT_ROW = 32
 # The least work that is worth a work-item of its own, on a CPU and on a GPU.
 _SERIAL_GRAIN = 1 << 15
 _GROUP_GRAIN = 16
@@ -30,6 +32,8 @@ class _Schedule(NamedTuple):
 
 def plan_reductions(loop: Loop, target: GridTarget, *, general: bool) -> list[Launch]:
     """The launches of the loop. `general` is as for `plan_elementwise`."""
+    if target.group_size == 1 and loop.reduced[-2:] == (False, True) and loop.shape[-1] < _SHORT_ROW <= loop.shape[-2]:
+        loop = _transposed(loop)
     kernel, shape = loop.kernel, loop.shape
     reduced = [axis for axis, flag in enumerate(loop.reduced) if flag]
     innermost = len(shape) - 1
@@ -73,6 +77,21 @@ def plan_reductions(loop: Loop, target: GridTarget, *, general: bool) -> list[La
     text, needs = reduction_template(kernel, target.syntax, target.group_size, None if general else len(outer), across)
     stem = source.stem(kernel)
     return [make_launch(target, stem, text, views, geometry, schedule.groups, needs=needs, any_rank=general), *later]
+
+
+def _transposed(loop: Loop) -> Loop:
+    """The loop with its last two axes swapped."""
+
+    def swapped(values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return (*values[:-2], values[-1], values[-2])
+
+    shape = swapped(loop.shape)
+    views = tuple(View(buffer, Layout(shape, swapped(old.strides), old.offset)) for buffer, old in loop.views)
+    operands = tuple(
+        operand._replace(inner={0: Stride.ZERO, 1: Stride.ONE}.get(view.layout.strides[-1], Stride.ANY))
+        for operand, view in zip(loop.kernel.operands, views, strict=True)
+    )
+    return Loop(loop.kernel._replace(operands=operands), shape, swapped(loop.reduced), views, loop.scalars)
 
 
 def _serial_schedule(rows: int, columns: int, depth: int, across: bool, target: GridTarget) -> _Schedule:
