@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from samegrad.contract import dtypes
+from samegrad.contract import OutOfMemoryError, dtypes
 from samegrad_opencl.pool import Pool
+from tests.kit.programs import Builder, strided
 
 
 def pool_of(created, capacity=10_000, limit=4096):
@@ -45,6 +46,24 @@ def test_too_large_an_allocation_raises_and_the_device_carries_on(any_machine):
     with pytest.raises(MemoryError, match="at most"):
         any_machine.backend.allocate(0, (1 << 20, 1 << 25), dtypes.float32)
     assert any_machine.download(any_machine.upload(np.arange(5))).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_temporaries_that_do_not_fit_are_an_error_when_compiling(any_machine):
+    builder, side = Builder(), 1 << 22
+    one = builder.argument(np.ones(1, "float32"))
+    square = builder.call("matmul", strided(one, (side, 2), (0, 0)), strided(one, (2, side), (0, 0)))
+    builder.keep(strided(square, (1,), (1,)))
+    with pytest.raises(OutOfMemoryError, match="cannot allocate the temporaries of a program on .* at most"):
+        any_machine.backend.compile(0, builder.program)
+
+
+def test_eager_calls_reuse_their_buffers(any_machine, monkeypatch):
+    builder = Builder()
+    x, index = builder.argument(np.ones((3, 4), "float32")), builder.argument([2, 0, 2])
+    builder.call("scatter_add", builder.call("add", x, x), index, out=x)
+    any_machine.eager(builder)
+    monkeypatch.setattr(any_machine.device.pool, "_create", None)
+    assert any_machine.eager(builder)[0].tolist() == [3] * 4 + [1] * 4 + [5] * 4
 
 
 def test_a_view_keeps_its_memory(any_machine):

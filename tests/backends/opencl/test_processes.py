@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,6 +56,40 @@ def test_a_second_process_builds_nothing_and_damage_means_a_quiet_rebuild(opencl
         path.write_bytes(path.read_bytes()[:-100] + bytes(100))
     assert run(COUNT_BUILDS, **places) == "True"
     assert not list(scratch.iterdir())
+
+
+def test_processes_fill_one_cache_at_the_same_time(opencl, tmp_path):
+    with ThreadPoolExecutor(3) as threads:
+        built = list(threads.map(lambda _: run(COUNT_BUILDS, SAMEGRAD_CACHE_DIR=tmp_path), range(3)))
+    assert "True" in built
+    assert {path.suffix for path in (tmp_path / "opencl").iterdir()} == {".entry"}
+    assert run(COUNT_BUILDS, SAMEGRAD_CACHE_DIR=tmp_path) == "False"
+
+
+def test_an_intact_entry_that_the_driver_refuses_is_rebuilt(opencl, tmp_path):
+    code = """
+from samegrad.kit.cache import DiskCache
+DiskCache.get = lambda cache, key: b"the binary of some other driver"
+"""
+    assert run(code + COUNT_BUILDS, SAMEGRAD_CACHE_DIR=tmp_path) == "True"
+
+
+def test_python_needs_no_posix_call_and_starts_no_compiler(opencl, tmp_path):
+    code = """
+    import os, sys
+    for name in ["fork", "register_at_fork", "statvfs", "ST_NOEXEC", "geteuid", "getuid", "sched_getaffinity"]:
+        vars(os).pop(name, None)
+    sys.modules.update(dict.fromkeys(["fcntl", "resource", "pwd"]))
+    # Import the backend afresh, as on a system that never had them.
+    for name in [name for name in sys.modules if name.startswith(("samegrad_opencl", "tests.backends"))]:
+        del sys.modules[name]
+    started = []
+    sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and started.append(arguments))
+    from tests.backends.opencl.machine import Machine
+    machine = Machine()
+    print(works(), started)
+    """
+    assert run(code, SAMEGRAD_CACHE_DIR=tmp_path) == "True []"
 
 
 def test_no_cache_need_be_writable(opencl, tmp_path):
