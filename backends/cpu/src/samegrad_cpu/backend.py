@@ -1,5 +1,6 @@
 """The plugin."""
 
+import os
 import platform
 from pathlib import Path
 from types import NotImplementedType
@@ -15,7 +16,7 @@ class CpuBackend(NumPyKernels):
 
     @hookimpl
     def devices(self) -> list[DeviceInfo]:
-        return [DeviceInfo(description=f"{_processor()}, NumPy {np.__version__}")]
+        return [DeviceInfo(description=f"{_processor()}, NumPy {np.__version__}", memory=_memory())]
 
     @hookimpl
     def borrow_host(self, device: int, host: Array) -> Array:
@@ -67,6 +68,13 @@ class CpuBackend(NumPyKernels):
         self.sum(x, (1,), out)
         out /= x.shape[1]
         return out
+
+
+def _memory() -> int | None:
+    try:
+        return max(0, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")) or None
+    except (AttributeError, ValueError, OSError):  # not every system can tell
+        return None
 
 
 def _processor() -> str:

@@ -34,6 +34,12 @@ def allocate_handle(spec: Spec) -> Any:
         raise _no_room(spec, error) from None
 
 
+def check_fits(spec: Spec) -> None:
+    """Raise if the device could not hold such an array even if it held nothing else."""
+    if spec.size * spec.dtype.itemsize > (spec.device.info.memory or 1 << 46):
+        raise _no_room(spec, MemoryError())
+
+
 def view(x: Array, layout: Layout) -> Array:
     """A view of the storage of `x`."""
     storage, spec = x.base or x, x.spec

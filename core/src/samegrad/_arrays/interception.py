@@ -45,6 +45,9 @@ class Interceptor(Protocol):
     def notes(self, storage: Array) -> Notes:
         """Return where to register the watchers of a storage."""
 
+    def wrote(self, storage: Array, extent: tuple[int, int]) -> None:
+        """Learn that a part of a storage counts as written, for its flags."""
+
     def read_state(self, owner: object, name: str) -> Any:
         """Return an attribute that is part of the library's state on the host."""
 

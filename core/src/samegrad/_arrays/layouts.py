@@ -123,6 +123,28 @@ def reshape(layout: Layout, shape: Shape) -> Layout | None:
     return Layout(shape, tuple(reversed(strides)), layout.offset)
 
 
+def through(window: Layout, layout: Layout) -> Layout | None:
+    """Where a window of a dense copy of `layout` lies in the original, or None if strides cannot express that."""
+    if layout.is_dense:
+        return window.shifted(layout.offset)
+    if not any(layout.strides):
+        return Layout(window.shape, (0,) * len(window.shape), layout.offset)
+    steps = Layout.dense(layout.shape).strides
+    first = [window.offset // step % length for step, length in zip(steps, layout.shape, strict=True)]
+    low, high, strides = first.copy(), first.copy(), []
+    for length, stride in zip(window.shape, window.strides, strict=True):
+        if length == 1 or not stride:
+            strides.append(0)
+            continue
+        axis = next(axis for axis, step in enumerate(steps) if step <= abs(stride))
+        move, rest = divmod(stride, steps[axis])
+        (high if move > 0 else low)[axis] += move * (length - 1)
+        if rest or low[axis] < 0 or high[axis] >= layout.shape[axis]:
+            return None
+        strides.append(move * layout.strides[axis])
+    return Layout(window.shape, tuple(strides), layout.offset + sum(map(operator.mul, first, layout.strides)))
+
+
 def subscript(layout: Layout, items: Sequence[int | slice | None]) -> Layout:
     """Basic indexing, with the ellipsis already spelt out. Axes after the last item stay whole."""
     shape, strides, offset = [], [], layout.offset

@@ -68,4 +68,4 @@ def partly_written(what: str, cause: Exception) -> DeviceError:
 
 
 def written(target: Array) -> None:
-    after_write(target.storage, (target.layout.extent,))
+    after_write(target.storage, target.layout.extent)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any, Protocol
 
 from . import layouts
@@ -43,11 +43,12 @@ class Notes:
 class WriteFlag:
     """`raised` becomes true whenever the array is written. Read and lower it as state on the host."""
 
-    __slots__ = ("__weakref__", "extent", "raised")
+    __slots__ = ("__weakref__", "array", "extent", "raised")
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Array, raised: bool = False) -> None:
+        self.array = array
         self.extent = array.layout.extent
-        self.raised = False
+        self.raised = raised
         adopt(self)
         notes = _own_notes(array.storage)
         with _registering:
@@ -100,12 +101,15 @@ def before_write(storage: Array) -> None:
             notes.watchers.pop(key, None)
 
 
-def after_write(storage: Array, extents: Iterable[tuple[int, int]]) -> None:
-    """Call this once those parts of the storage have been written."""
+def after_write(storage: Array, extent: tuple[int, int]) -> None:
+    """Call this once that part of the storage has been written."""
+    active = interceptor.get()
+    if active is not None:
+        active.wrote(storage, extent)
     if storage.notes is not None:
         for ref in storage.notes.flags:
             flag = ref()
-            if flag is not None and any(extents_meet(flag.extent, extent) for extent in extents):
+            if flag is not None and (flag.extent == extent or extents_meet(flag.extent, extent)):
                 write_state(flag, "raised", True, implied=True)
 
 

@@ -121,6 +121,10 @@ class Flow:
         if not indices and window == spec.dense:
             self.hand_over(node, self.as_total(total))
             return
+        if isinstance(total, Total) and total.part is None and total.patches and not indices and window.is_dense:
+            for patch in total.patches:
+                self._total_of(node, spec).add_patch(patch._replace(window=patch.window.shifted(window.offset)))
+            return
         values = total if isinstance(total, Tensor) else total.dense()
         if not values.size:
             self.reach(node)

@@ -10,10 +10,9 @@ from .._arrays.array import Array
 from .._arrays.writes import snapshot
 from .backward import pull
 from .flow import Flow, Total
-from .mutation import Input
 from .tape import Node, recording, recording_from
 from .tensor import Tensor, wrap
-from .views import edge
+from .views import Input, edge
 
 
 @dataclass(frozen=True)

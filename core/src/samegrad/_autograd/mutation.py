@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -15,20 +16,10 @@ from . import linear, views
 from .refill import Refill
 from .tape import Leaf, Node, observer, recording
 from .tensor import Tensor
+from .views import Input
 
 if TYPE_CHECKING:
     from .flow import Flow, Total
-
-
-class Input(views.Read):
-    """An argument of a function under a transform. Its parent, if any, is the caller's tensor."""
-
-    __slots__ = ()
-
-    def __init__(self, parent: Node | None, spec: Spec) -> None:
-        Node.__init__(self, (parent,), ())
-        self.spec = spec
-        self.window = spec.dense
 
 
 class Write(views.Tracked):
@@ -117,7 +108,7 @@ def _node_after(root: Tensor, window: Layout, source: Node | None, indices: tupl
     elif old.parents is None and spec.size:
         old, refill = None, Refill({*refill.written} if refill else {spec.dense}, spec.size)
     elif watching is not None and old.serial < watching.start:
-        refill = None  # it belongs to the caller's tape, which a trace must leave as it is
+        refill = copy.copy(refill)  # it belongs to the caller's tape, which a trace must leave as it is
     if refill is not None:
         refill.note(window, recorded=source is not None, whole=replaces)
     node = Write((old, source), indices)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,14 @@ class Refill:
         self.stale = np.zeros(size, bool) if written else None
         for window in written:
             self._mask(window)[...] = True
+
+    def __copy__(self) -> Refill:
+        twin = Refill(set())
+        twin.written, twin.stale = set(self.written), None if self.stale is None else self.stale.copy()
+        return twin
+
+    def fingerprint(self) -> Hashable:
+        return frozenset(self.written), None if self.stale is None else self.stale.tobytes()
 
     def is_stale(self, window: Layout) -> bool:
         return self.stale is not None and bool(self._mask(window).any())

@@ -117,11 +117,11 @@ class Leaf(Node):
 
     __slots__ = ("__weakref__", "flag", "grad", "req")
 
-    def __init__(self, req: GradReq, grad: Tensor) -> None:
+    def __init__(self, req: GradReq, grad: Tensor, fresh: bool = False) -> None:
         super().__init__(())
         self.req = req
         self.grad = grad
-        self.flag = WriteFlag(grad._array)  # lowered means that the gradient is stale
+        self.flag = WriteFlag(grad._array, fresh)  # lowered means that the gradient is stale
         adopt(self)
 
 

@@ -33,6 +33,17 @@ class Read(Node):
         flow.place(parents[0], self.spec, self.window, self.saved, total)
 
 
+class Input(Read):
+    """An argument of a function under a transform. Its parent, if any, is the caller's tensor."""
+
+    __slots__ = ()
+
+    def __init__(self, parent: Node | None, spec: Spec) -> None:
+        Node.__init__(self, (parent,), ())
+        self.spec = spec
+        self.window = spec.dense
+
+
 class Tracked(Node):
     """A node that knows which elements of its tensor still depend on a freed tape."""
 

@@ -11,9 +11,9 @@ from .._arrays.writes import watch
 from .._autograd import linear, views
 from .._autograd.backward import Seed, checked_cotangent, pull
 from .._autograd.flow import Flow, Total
-from .._autograd.mutation import Input
 from .._autograd.tape import Node, next_serial, recording, recording_from
 from .._autograd.tensor import Tensor, wrap
+from .._autograd.views import Input
 from .._devices.device import Device
 from .._functions.conversion import asarray
 from .._functions.operands import is_number

@@ -96,4 +96,7 @@ class Program:
 
 
 Executable: TypeAlias = Callable[[Sequence[Any]], None]
-"""A compiled program. It takes one dense array for each of `Program.passed`, of any shape, as flat memory."""
+"""A compiled program. It takes one dense array for each of `Program.passed`, of any shape, as flat memory.
+
+If it has a string `source`, users can print that as its generated code.
+"""

@@ -112,6 +112,10 @@ class Optimizer:
         params = [x for group in groups for x in vars(group._values)["params"]]
         return tuple(map(id, [*groups, *params, *self.state.values()]))
 
+    def _reaches(self) -> list[Tensor]:
+        """For `jit`, which need not look any further into an optimizer."""
+        return list(self.state)
+
     def _prepare(self, group: Settings, states: dict[Tensor, Settings]) -> None:
         """Check the settings of a new group and allocate its state."""
         raise NotImplementedError

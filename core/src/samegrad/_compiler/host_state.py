@@ -1,0 +1,75 @@
+"""The library's state on the host during a trace: a read becomes a guard, and a write is kept for replay."""
+
+from typing import Any, NamedTuple
+
+from ..contract import Buffer
+
+_BY_VALUE = (bool, int, float, str, tuple)
+
+
+class Guard(NamedTuple):
+    """The trace holds only while this attribute has this value."""
+
+    owner: object
+    name: str
+    value: Any
+
+
+class Assignment(NamedTuple):
+    owner: object
+    name: str
+    value: Any
+
+
+class Touch(NamedTuple):
+    """A part of a buffer counts as written, for the flags that watch it."""
+
+    buffer: Buffer
+    extent: tuple[int, int]
+
+
+def equal_values(now: Any, then: Any) -> bool:
+    """Whether a guard holds although its value is another object."""
+    return type(now) is type(then) and type(now) in _BY_VALUE and now == then
+
+
+class HostState:
+    """Nothing that existed before the trace is changed: its new values lie in an overlay."""
+
+    def __init__(self) -> None:
+        self.guards: list[Guard] = []
+        self.journal: list[Assignment | Touch] = []
+        # Both hold the owners, so that no id is used again.
+        self._known: dict[tuple[int, str], tuple[object, Any]] = {}
+        self._adopted: dict[int, object] = {}
+
+    def adopt(self, owner: object) -> None:
+        self._adopted[id(owner)] = owner
+
+    def is_new(self, owner: object) -> bool:
+        return id(owner) in self._adopted
+
+    def peek_state(self, owner: object, name: str) -> tuple[bool, Any]:
+        known = self._known.get((id(owner), name))
+        return (self.is_new(owner), getattr(owner, name)) if known is None else (True, known[1])
+
+    def read_state(self, owner: object, name: str) -> Any:
+        settled, value = self.peek_state(owner, name)
+        if not settled:
+            self._known[id(owner), name] = owner, value
+            self.guards.append(Guard(owner, name, value))
+        return value
+
+    def write_state(self, owner: object, name: str, value: Any, implied: bool) -> None:
+        if self.is_new(owner):
+            setattr(owner, name, value)
+            return
+        self._known[id(owner), name] = owner, value
+        if not implied:
+            self.journal.append(Assignment(owner, name, value))
+
+    def release(self) -> None:
+        """Let go of all that the traced function made. Whether an object is new can still be asked."""
+        self.journal.clear()
+        self._known.clear()
+        self._adopted = dict.fromkeys(self._adopted)

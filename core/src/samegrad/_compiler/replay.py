@@ -1,0 +1,48 @@
+"""Run a program kernel by kernel, for a backend that does not compile it."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from .._arrays import dispatch, operations
+from .._arrays.array import Array, spec_of
+from .._devices.device import Device
+from ..contract import Program, Role, View
+from ..contract.errors import IndexingError
+from ..kit.memory import plan_memory
+
+
+class Replay:
+    """An `Executable`. Like a compiled one it keeps its temporaries, so a call allocates nothing."""
+
+    def __init__(self, device: Device, program: Program) -> None:
+        self._program = program
+        self._passed = [spec_of(device, buffer.dtype, (buffer.size,)) for buffer in program.passed]
+        self._lock = threading.RLock()
+        plan = plan_memory([[view.buffer for view in (*call.inputs, call.out)] for call in program.calls])
+        slots = [dispatch.allocate(spec_of(device, slot.dtype, (slot.size,))) for slot in plan.slots]
+        self._own: dict[View, Array] = {}
+        for call in program.calls:
+            for view in (*call.inputs, call.out):
+                buffer, layout = view
+                if buffer.value is not None:
+                    self._own[view] = operations.literal(buffer.value, spec_of(device, buffer.dtype, layout.shape))
+                elif buffer.role is Role.TEMPORARY and view not in self._own:
+                    self._own[view] = dispatch.view(slots[plan.slot_of[buffer]], layout)
+
+    def __call__(self, handles: Sequence[Any]) -> None:
+        storages = {
+            buffer: Array(spec, spec.dense, handle, None)
+            for buffer, spec, handle in zip(self._program.passed, self._passed, handles, strict=True)
+        }
+
+        def array(view: View) -> Array:
+            return self._own.get(view) or dispatch.view(storages[view.buffer], view.layout)
+
+        with self._lock:
+            for call in self._program.calls:
+                try:
+                    dispatch.call(call.kernel, tuple(map(array, call.inputs)), array(call.out), call.parameters)
+                except IndexingError as error:
+                    error.add_note(call.origin)
+                    raise

@@ -1,0 +1,156 @@
+"""Make a list of calls cheaper without changing a bit of what it leaves in its arguments and results."""
+
+import bisect
+from collections import Counter, defaultdict
+from typing import Any
+
+from .._arrays import layouts
+from .._arrays.array import Spec
+from ..contract import Buffer, Call, Role, View
+from .tracing import TRANSFER
+
+_MAY_RAISE = frozenset({"check_index", TRANSFER})
+_SCATTERS = frozenset({"scatter", "scatter_add"})
+_NOT_ELEMENTWISE = _MAY_RAISE | _SCATTERS | {"sum", "max", "matmul", "gather"}
+
+
+def simplify(calls: list[Call], specs: dict[Buffer, Spec]) -> list[Call]:
+    """`specs` gains the buffers that are new."""
+    return _write_in_place(_drop_dead(_reuse_values(_split_lives(calls, specs))))
+
+
+def _replaces_buffer(call: Call) -> bool:
+    return call.kernel not in _SCATTERS and call.out.covers_buffer
+
+
+def _split_lives(calls: list[Call], specs: dict[Buffer, Spec]) -> list[Call]:
+    """Turn mutation into values: what a buffer holds before it is wholly overwritten gets a temporary of its own."""
+    names: dict[Buffer, Buffer | None] = {}  # None: not yet named
+
+    def renamed(view: View) -> View:
+        name = names.get(view.buffer, view.buffer)
+        if name is None:
+            name = names[view.buffer] = Buffer(view.buffer.dtype, view.buffer.size)
+            specs[name] = specs[view.buffer]
+        return View(name, view.layout)
+
+    result = []
+    for call in reversed(calls):
+        out = renamed(call.out)
+        if out.buffer.role is not Role.ARGUMENT and _replaces_buffer(call):
+            names[call.out.buffer] = None
+        result.append(call._replace(inputs=tuple(map(renamed, call.inputs)), out=out))
+    return result[::-1]
+
+
+def _reuse_values(calls: list[Call]) -> list[Call]:
+    """Read the source of a copy instead of the copy, and compute nothing twice."""
+    versions: Counter[Buffer] = Counter()
+    copies: dict[Buffer, tuple[View, int]] = {}
+    computed: dict[Any, tuple[View, int]] = {}
+
+    def original(view: View, call: Call) -> View:
+        source, version = copies.get(view.buffer, (view, -1))
+        if version != versions[source.buffer] or source.buffer is call.out.buffer or call.kernel == TRANSFER:
+            return view
+        layout = layouts.through(view.layout, source.layout)
+        return view if layout is None else View(source.buffer, layout)
+
+    result = []
+    for traced in calls:
+        call = _without_unit_factor(traced._replace(inputs=tuple([original(view, traced) for view in traced.inputs])))
+        out, whole = call.out, _replaces_buffer(call)
+        if whole and out.buffer.role is not Role.ARGUMENT and call.kernel != TRANSFER and not _is_plain_copy(call):
+            key = (call.kernel, call.inputs, call.parameters, out.buffer.dtype, *[versions[x.buffer] for x in call.inputs])
+            earlier, version = computed.get(key, (out, -1))
+            if version == versions[earlier.buffer]:
+                call = Call("copy", (earlier,), out)
+            else:
+                computed[key] = out, versions[out.buffer] + 1
+        copies.pop(out.buffer, None)
+        if whole and _is_plain_copy(call):
+            copies[out.buffer] = call.inputs[0], versions[call.inputs[0].buffer]
+        versions[out.buffer] += 1
+        result.append(call)
+    return result
+
+
+def _without_unit_factor(call: Call) -> Call:
+    if call.kernel == "multiply":
+        for factor, other in (call.inputs, call.inputs[::-1]):
+            if factor.buffer.value == 1:
+                return Call("copy", (other,), call.out)
+    return call
+
+
+def _is_plain_copy(call: Call) -> bool:
+    return call.kernel == "copy" and call.inputs[0].buffer.dtype == call.out.buffer.dtype
+
+
+def _drop_dead(calls: list[Call]) -> list[Call]:
+    read_later: set[Buffer] = set()
+    replaced_later: set[Buffer] = set()  # before anything could see their values
+    result = []
+    for call in reversed(calls):
+        out = call.out.buffer
+        seen = out in read_later if out.role is Role.TEMPORARY else out not in replaced_later
+        if not seen and call.kernel != "check_index":
+            continue
+        result.append(call)
+        if call.kernel in _MAY_RAISE:
+            replaced_later.clear()
+        elif _replaces_buffer(call):
+            replaced_later.add(out)
+        for buffer, _ in call.reads:
+            read_later.add(buffer)
+            replaced_later.discard(buffer)
+    return result[::-1]
+
+
+def _write_in_place(calls: list[Call]) -> list[Call]:
+    """Where a whole temporary is copied to an argument or a result, compute it there."""
+    touches: defaultdict[Buffer, list[int]] = defaultdict(list)
+    writes: defaultdict[Buffer, list[int]] = defaultdict(list)
+    for at, call in enumerate(calls):
+        writes[call.out.buffer].append(at)
+        for buffer in {view.buffer for view in (*call.inputs, call.out)}:
+            touches[buffer].append(at)
+    barriers = [at for at, call in enumerate(calls) if call.kernel in _MAY_RAISE]
+    homes: dict[Buffer, tuple[Buffer, int]] = {}
+    dropped = set()
+
+    def moved(view: View) -> View:
+        home = homes.get(view.buffer)
+        return view if home is None else View(home[0], view.layout.shifted(home[1]))
+
+    for at, call in enumerate(calls):
+        source, target = call.inputs[0], call.out
+        temporary, home = source.buffer, target.buffer
+        if not (_is_plain_copy(call) and source.covers_buffer and target.layout.is_dense):
+            continue
+        if temporary.role is not Role.TEMPORARY or home.role is Role.TEMPORARY or temporary in homes:
+            continue
+        first, last = touches[temporary][0], touches[temporary][-1]
+        if writes[temporary][-1] > at or _any_within(touches[home], first + 1, at):
+            continue
+        if _any_within(writes[home], at + 1, last + 1) or (home.role is Role.ARGUMENT and _any_within(barriers, first, at)):
+            continue
+        maker = calls[first]
+        place = View(home, maker.out.layout.shifted(target.layout.offset))
+        shared = [view for view in map(moved, maker.inputs) if view.buffer is home]
+        if shared and (maker.kernel in _NOT_ELEMENTWISE or writes[temporary] != [first] or set(shared) != {place}):
+            continue
+        homes[temporary] = home, target.layout.offset
+        dropped.add(at)
+        for uses in (touches, writes):
+            for use in uses[temporary]:
+                bisect.insort(uses[home], use)
+    return [
+        call._replace(inputs=tuple(map(moved, call.inputs)), out=moved(call.out))
+        for at, call in enumerate(calls)
+        if at not in dropped
+    ]
+
+
+def _any_within(ascending: list[int], start: int, stop: int) -> bool:
+    return bisect.bisect_left(ascending, start) < bisect.bisect_left(ascending, stop)

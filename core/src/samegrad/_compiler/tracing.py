@@ -1,0 +1,121 @@
+"""Write down the kernel calls of a function instead of running them."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._arrays import dispatch, operations
+from .._arrays.array import Array, Spec
+from .._arrays.interception import intercepted_by
+from .._arrays.writes import Notes
+from ..contract import Buffer, Call, Role, View
+from .host_state import HostState, Touch
+from .origins import untraceable, users_line
+
+TRANSFER = "transfer"
+"""Stands among the calls for a copy between devices. No backend sees it."""
+
+
+class Tracer(HostState):
+    """An `Interceptor`. Storages that it makes have no memory; those from outside are *captured* when first used."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: list[Call] = []
+        self.specs: dict[Buffer, Spec] = {}
+        self.captured: dict[Array, Buffer] = {}
+        self.written: set[Buffer] = set()
+        self.on_host: list[tuple[Callable[[], Any], Buffer | None]] = []  # the feeds, and with None the effects
+        self.checks: dict[str, int] = {}  # how long the journal was at each `check_index`, by its origin
+        self.made: weakref.WeakSet[Array] = weakref.WeakSet()
+        self._buffers: weakref.WeakKeyDictionary[Array, Buffer] = weakref.WeakKeyDictionary()
+        self._notes: weakref.WeakKeyDictionary[Array, Notes] = weakref.WeakKeyDictionary()
+        self._literals: dict[tuple[object, ...], Buffer] = {}
+
+    def storage(self, spec: Spec, role: Role) -> Array:
+        storage = Array(spec, spec.dense, None, None)
+        self._buffers[storage] = self._new_buffer(spec, role)
+        self.made.add(storage)
+        return storage
+
+    def buffer_of(self, storage: Array) -> Buffer:
+        buffer = self._buffers.get(storage) or self.captured.get(storage)
+        if buffer is None:
+            if storage.handle is None:
+                raise dispatch.escaped_from_trace()
+            buffer = self.captured[storage] = self._new_buffer(storage.spec, Role.ARGUMENT)
+        return buffer
+
+    def allocate(self, spec: Spec) -> Array:
+        dispatch.check_fits(spec)  # a loop that is fused over it would need no memory, only days
+        return self.storage(spec, Role.TEMPORARY)
+
+    def viewed(self, source: Array, view: Array) -> None:
+        self.made.add(view)
+
+    def call(self, kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> bool:
+        if kernel not in out.spec.device._kernels:
+            return False
+        origin = ""
+        if kernel == "check_index":
+            origin = f"in look-up {len(self.checks) + 1} of a compiled function, at {users_line()}"
+            self.checks[origin] = len(self.journal)
+        self._append(Call(kernel, tuple(map(self._read, inputs)), self._view(out), parameters, origin))
+        return True
+
+    def transfer(self, x: Array, out: Array) -> None:
+        self._append(Call(TRANSFER, (self._read(x),), self._view(out)))
+
+    def from_host(self, host: NDArray[Any], spec: Spec) -> Array:
+        with intercepted_by(None):
+            constant = operations.literal(host.item(), spec) if spec.size == 1 else dispatch.from_host(host, spec)
+        return operations.copy(constant)  # the function may write to it or return it
+
+    def feed(self, supply: Callable[[], Array], spec: Spec) -> Array:
+        storage = self.storage(spec, Role.ARGUMENT)
+        self.on_host.append((supply, self._buffers[storage]))
+        return storage
+
+    def effect(self, action: Callable[[], None]) -> None:
+        self.on_host.append((action, None))
+
+    def to_host(self, x: Array) -> NDArray[Any]:
+        raise untraceable(
+            "needs the values of a tensor (for a branch, a number, or the shape that a mask gives)",
+            "use samegrad.where, or do it outside the jit function",
+        )
+
+    def notes(self, storage: Array) -> Notes:
+        return self._notes.setdefault(storage, Notes())
+
+    def wrote(self, storage: Array, extent: tuple[int, int]) -> None:
+        buffer = self.buffer_of(storage)
+        if buffer.role is Role.ARGUMENT:
+            self.journal.append(Touch(buffer, extent))
+
+    def _new_buffer(self, spec: Spec, role: Role) -> Buffer:
+        buffer = Buffer(spec.dtype, spec.size, role)
+        self.specs[buffer] = spec
+        return buffer
+
+    def _view(self, x: Array) -> View:
+        return View(self.buffer_of(x.storage), x.layout)
+
+    def _read(self, x: Array) -> View:
+        storage = x.storage
+        if storage.notes is not None and storage.notes.literal is not None:
+            key = (storage.spec.device, storage.spec.dtype, repr(storage.notes.literal))
+            if key not in self._literals:
+                self._literals[key] = self._new_buffer(storage.spec, Role.LITERAL)
+                self._literals[key].value = storage.notes.literal
+            return View(self._literals[key], x.layout)
+        view = self._view(x)
+        if view.buffer.role is Role.TEMPORARY and view.buffer not in self.written:  # as from `empty`
+            dispatch.call("copy", (operations.literal(0, storage.spec),), storage)
+        return view
+
+    def _append(self, call: Call) -> None:
+        self.calls.append(call)
+        self.written.add(call.out.buffer)

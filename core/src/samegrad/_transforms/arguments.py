@@ -1,0 +1,163 @@
+"""The arguments of one call of a compiled function: the key of its trace, and the memory to run it on."""
+
+import struct
+from collections.abc import Container, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays import dispatch
+from .._arrays.array import Array
+from .._autograd import views
+from .._autograd.tape import Dead, Leaf, Node, recording
+from .._autograd.tensor import Tensor
+from .._devices import selection
+from ..contract import Layout
+from ..contract.errors import AutogradError
+from . import trees
+
+
+class Region(NamedTuple):
+    """The stretch of a storage that one argument spans, or several that overlap."""
+
+    storage: Array
+    start: int
+    size: int
+
+
+class Arguments:
+    """Most tensors are *free*: a trace sees a proxy, and serves any tensor with the same key, at any offset.
+
+    A tensor on a `pinned` storage is part of the key, and the trace sees the tensor itself. The gradient of a free
+    leaf counts as one more argument.
+    """
+
+    __slots__ = ("_floor", "_numbers", "_pinned", "handles", "key", "leaves", "region_of", "regions", "structure", "tensors")
+
+    def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any], pinned: Container[Array]) -> None:
+        floor = recording.get()
+        self._floor = floor or 0
+        self._pinned = pinned
+        self._numbers: dict[int, int] = {}
+        self.tensors: list[Tensor] = []
+        self.region_of: list[int | None] = []  # for each tensor; None if it is pinned
+        self.regions: list[Region] = []
+        self.handles: list[Any] = []  # for each region
+        self.leaves: list[Any] = []
+        self.structure = trees.flatten((*arguments, keywords) if keywords else arguments, self.leaves)
+        keys = [self._add(leaf) if isinstance(leaf, Tensor) else value_key(leaf) for leaf in self.leaves]
+        if len(self.regions) > 1 and len({region.storage for region in self.regions}) < len(self.regions):
+            keys += self._join_overlaps()
+        device = selection.chosen_default() or selection.environment_default()
+        self.key = (self.structure, bool(keywords), floor and 1, device, *keys)
+
+    def number_of(self, x: Tensor) -> int:
+        return self._numbers[id(x)]
+
+    def _add(self, x: Tensor) -> Hashable:
+        number = self._numbers.setdefault(id(x), len(self.tensors))
+        if number < len(self.tensors):
+            return number
+        self.tensors.append(x)
+        array = x._array
+        if array.handle is None:
+            raise dispatch.escaped_from_trace()
+        storage, spec, layout = array.base or array, array.spec, array.layout
+        place = None if self._pinned and self._is_pinned(x) else self._place_on_tape(x)
+        if place is None:
+            self.region_of.append(None)
+            root, window = views.locate(x, strict=False)
+            return root._array, window, layout, x._window and tuple([id(ref()) for ref, _ in x._window.via if ref()])
+        self.region_of.append(len(self.regions))
+        if layout.strides == spec.dense.strides:
+            self.regions.append(Region(storage, layout.offset, spec.size))
+            self.handles.append(array.handle)
+        else:
+            self._add_region(storage, *layout.extent)
+        node = x._node
+        request = (node.req, self._add(node.grad)) if isinstance(node, Leaf) else None
+        return spec.device, spec.dtype, spec.shape, layout.strides, place, request
+
+    def _is_pinned(self, x: Tensor) -> bool:
+        node = x._node
+        return x._array.storage in self._pinned or (isinstance(node, Leaf) and node.grad._array.storage in self._pinned)
+
+    def _place_on_tape(self, x: Tensor) -> Hashable | None:
+        """None for a view that no proxy can stand for."""
+        if x._window is None:
+            return "plain" if x._node is None else standing(x._node, self._floor)
+        try:
+            root, _ = views.locate(x)
+        except AutogradError:
+            return None
+        if not root._array.layout.is_dense or (root._node is not None and root._node.serial < self._floor):
+            return None
+        return "view", root._node is None
+
+    def _add_region(self, storage: Array, start: int, stop: int) -> None:
+        self.regions.append(Region(storage, start, stop - start))
+        self.handles.append(dispatch.view_handle(storage, Layout((stop - start,), (1,), start)))
+
+    def _join_overlaps(self) -> list[Hashable]:
+        """Merge the regions that overlap, and return how they lay."""
+        parts = self.regions
+        groups: list[list[int]] = []
+        stops: dict[int, int] = {}
+        for number in sorted(range(len(parts)), key=lambda at: (id(parts[at].storage), parts[at].start)):
+            storage, start, size = parts[number]
+            if not groups or parts[groups[-1][0]].storage is not storage or start >= stops[groups[-1][0]]:
+                groups.append([])
+            groups[-1].append(number)
+            stops[groups[-1][0]] = max(stops.get(groups[-1][0], start), start + size)
+        if len(groups) == len(parts):
+            return []
+        self.regions, self.handles, joined = [], [], {}
+        for group in sorted(groups, key=min):
+            storage, start, _ = parts[group[0]]
+            joined |= {number: (len(self.regions), parts[number].start - start) for number in group}
+            self._add_region(storage, start, stops[group[0]])
+        self.region_of = [None if number is None else joined[number][0] for number in self.region_of]
+        return [joined[number] for number in range(len(parts))]
+
+
+def standing(node: Node | None, floor: int) -> Hashable:
+    """All that an operation can learn about a node, short of running its backward."""
+    if node is None:
+        return None
+    if isinstance(node, Leaf | Dead):
+        return node.reason if isinstance(node, Dead) else Leaf, node.serial >= floor
+    refill = node.refill if isinstance(node, views.Tracked) else None
+    return isinstance(node, views.Input), node.parents is None, node.serial >= floor, refill and refill.fingerprint()
+
+
+def value_key(value: Any) -> Hashable:
+    """Equal for values of one type with the same bits, so 1, 1.0 and True differ, and so do 0.0 and -0.0."""
+    kind = type(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return kind, value.dtype, value.shape, value.tobytes()
+    if isinstance(value, float | complex):
+        return kind, struct.pack("dd", value.real, value.imag)
+    if isinstance(value, slice | range):
+        return kind, *map(value_key, (value.start, value.stop, value.step))
+    if isinstance(value, set | frozenset):
+        return kind, frozenset(map(value_key, value))
+    if isinstance(value, bytearray):
+        return kind, bytes(value)
+    try:
+        hash(value)
+    except TypeError:
+        return _Identity(value)
+    return _Identity(value) if isinstance(value, Tensor | tuple) else (kind, value)
+
+
+class _Identity:
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value

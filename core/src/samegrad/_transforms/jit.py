@@ -1,0 +1,149 @@
+"""`jit`: trace a function once, and from then on run its kernels as one compiled program."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import types
+import warnings
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from .._arrays.array import Array
+from .._arrays.interception import interceptor
+from .._autograd.tape import Leaf
+from ..contract.errors import InvalidTypeError, TraceError
+from .arguments import Arguments
+from .bindings import Reach
+from .stand_ins import Pin
+from .trace import Trace
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Each trace holds its temporaries and the tensors that it captured, so the oldest are dropped.
+_MAX_KEYS, _MAX_PER_KEY = 64, 8
+_MISSES_TO_WARN, _SINGLE_USES_TO_GIVE_UP = 64, 16
+
+
+def jit(fun: Callable[P, R]) -> Compiled[P, R]:
+    """Compile a function of tensors, which may hold `record`, `backward` and an optimizer's step.
+
+    Its Python code runs only when it is traced: on the first call, and again when a shape, a dtype, a device, a
+    request or an argument that is no tensor differs. Python values that it reads from elsewhere are constants.
+
+    >>> w = sg.asarray([1.0, 2.0])
+    >>> w.attach_grad("add")
+    >>> @sg.jit
+    ... def step(x):
+    ...     with sg.record():
+    ...         loss = (w * x).sum()
+    ...     loss.backward()
+    ...     return loss
+    >>> step(sg.asarray([3.0, 4.0])).item(), step(sg.asarray([1.0, 1.0])).item()
+    (11.0, 3.0)
+    >>> w.grad.tolist()
+    [4.0, 5.0]
+    """
+    if not callable(fun):
+        raise InvalidTypeError(f"only a function can be compiled, not a {type(fun).__name__}")
+    if inspect.isgeneratorfunction(fun) or inspect.iscoroutinefunction(fun) or inspect.isasyncgenfunction(fun):
+        raise InvalidTypeError("a generator or a coroutine cannot be compiled; compile the function that it calls")
+    return Compiled(fun, of_user=True)
+
+
+class Compiled(Generic[P, R]):
+    """What `jit` returns."""
+
+    def __init__(self, function: Callable[P, R], of_user: bool = False) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._of_user = of_user
+        self._traces: dict[Hashable, tuple[Trace, ...]] = {}
+        self._pinned: weakref.WeakSet[Array] = weakref.WeakSet()
+        self._latest: Trace | None = None
+        self._misses = self._single_uses = 0
+
+    def __call__(self, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        if interceptor.get() is not None or self._single_uses >= _SINGLE_USES_TO_GIVE_UP or os.environ.get("SAMEGRAD_JIT") == "0":
+            return self._function(*arguments, **keywords)
+        call = Arguments(arguments, keywords, self._pinned)
+        trace = self._find(call)
+        if trace is None:
+            call, trace = self._trace(call, arguments, keywords)
+        else:
+            self._misses = self._single_uses = 0
+        self._latest = trace
+        result: R = trace.run(call)
+        return result
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"samegrad.jit({self._function!r})"
+
+    def kernels(self) -> str:
+        """The kernel calls that the latest call ran, one a line, before the backend fused them."""
+        return self._ran().routine.listing()
+
+    def source(self) -> str:
+        """The code that the backend generated for the latest call, or without any, the same as `kernels`."""
+        return self._ran().routine.source()
+
+    def _reaches(self) -> list[object]:
+        return [self._function]
+
+    def _ran(self) -> Trace:
+        if self._latest is None:
+            raise TraceError("this function has not been traced yet; call it first")
+        return self._latest
+
+    def _find(self, call: Arguments) -> Trace | None:
+        for trace in self._traces.get(call.key, ()):
+            if trace.conditions.hold(call):
+                return trace
+        return None
+
+    def _trace(self, call: Arguments, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Arguments, Trace]:
+        reach = Reach(self._function, call.leaves) if self._of_user else None
+        # Pinning ahead what would surely clash spares a second run of the Python code.
+        leaves = {id(x) for x in reach.tensors if isinstance(x._node, Leaf)} if reach else set()
+        pins = [x._array.storage for x in call.tensors if id(x) in leaves]
+        pins += [storage for old in self._traces.get(call.key, ()) for storage in old.conditions.clashes(call)]
+        while True:
+            self._pinned.update(pins)
+            call = Arguments(arguments, keywords, self._pinned)
+            trace = self._find(call)
+            if trace is not None:
+                return call, trace
+            try:
+                trace = Trace(self._function, call, bool(keywords), reach, Compiled)
+                break
+            except Pin as pin:
+                pins = list(pin.storages)
+        if trace.reusable:
+            self._traces[call.key] = (trace, *self._traces.pop(call.key, ()))[:_MAX_PER_KEY]
+            for key in list(self._traces)[:-_MAX_KEYS]:
+                self._traces.pop(key, None)
+        self._count_miss(trace)
+        return call, trace
+
+    def _count_miss(self, trace: Trace) -> None:
+        self._misses += 1
+        self._single_uses = 0 if trace.reusable else self._single_uses + 1
+        if self._single_uses == _SINGLE_USES_TO_GIVE_UP:
+            advice = (
+                "runs uncompiled from now on, because each call stores a new tensor outside of it; "
+                "return that tensor instead, or write into an existing one with x[...] = value"
+            )
+        elif self._misses == _MISSES_TO_WARN and self._of_user:
+            advice = (
+                f"was traced {_MISSES_TO_WARN} times in a row, which is slow; "
+                "pass numbers and arrays that change from call to call as tensors, and keep their shapes"
+            )
+        else:
+            return
+        warnings.warn(f"{getattr(self, '__qualname__', 'a jit function')} {advice}", RuntimeWarning, stacklevel=4)

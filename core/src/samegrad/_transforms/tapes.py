@@ -1,0 +1,161 @@
+"""The tape that a trace leaves alive, as one differentiable primitive whose backward pass is compiled too."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .._arrays.array import Array
+from .._autograd.backward import pull
+from .._autograd.flow import Flow, Patch, Total
+from .._autograd.refill import Refill
+from .._autograd.tape import Node, next_serial, recording
+from .._autograd.tensor import Tensor, wrap
+from .._autograd.views import Tracked
+
+Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class _Residual(NamedTuple):
+    number: int
+
+
+class Template:
+    """Copies of the traced nodes without their arrays, and numbers for the *sources*, at which they begin."""
+
+    def __init__(self, compiler: Compiler) -> None:
+        self.heads: list[int] = []
+        self.source_count = 0
+        self._copies: dict[int, tuple[Node, list[int | None]]] = {}  # by serial; a source's number n is -1 - n
+        self._sources: dict[int, int] = {}  # by id
+        self._residuals: dict[int, int] = {}
+        self._pull_compiled = compiler(self._pull_flat)
+
+    def add_head(
+        self, head: Node, is_source: Callable[[Node], bool], on_source: Callable[[Node], None], on_residual: Callable[[Array], None]
+    ) -> int:
+        """Copy what leads to `head`, report each new source and saved array in order, and return the head's number."""
+
+        def residual(array: Array) -> _Residual:
+            if id(array) not in self._residuals:
+                self._residuals[id(array)] = len(self._residuals)
+                on_residual(array)
+            return _Residual(self._residuals[id(array)])
+
+        def reference(parent: Node) -> int:
+            if not is_source(parent):
+                pending.append(parent)
+                return parent.serial
+            if id(parent) not in self._sources:
+                self._sources[id(parent)] = self.source_count
+                self.source_count += 1
+                on_source(parent)
+            return -1 - self._sources[id(parent)]
+
+        pending = [head]
+        while pending:
+            node = pending.pop()
+            if node.serial not in self._copies:
+                bare = copy.copy(node)
+                bare.parents, bare.saved = (), _mapped(node.saved, Array, residual)
+                if isinstance(bare, Tracked):
+                    bare.refill = None
+                self._copies[node.serial] = bare, [parent and reference(parent) for parent in node.parents or ()]
+        self.heads.append(head.serial)
+        return len(self.heads) - 1
+
+    def pull(
+        self, residuals: Sequence[Array], sources: Sequence[Node | None], wanted: Sequence[bool], seeds: dict[int, Tensor | None]
+    ) -> dict[int, Total | None]:
+        """Put the copies on the tape above `sources`, and return the totals of those that are wanted and reached."""
+        nodes: dict[int | None, Node] = {-1 - at: _Through((source,), ()) for at, source in enumerate(sources)}
+        for serial in sorted(self._copies):
+            bare, parents = self._copies[serial]
+            node = nodes[serial] = copy.copy(bare)
+            node.parents, node.serial = tuple(map(nodes.get, parents)), next_serial()
+            node.saved = _mapped(bare.saved, _Residual, lambda residual: residuals[residual.number])
+        targets = {nodes[-1 - at]: at for at, wants in enumerate(wanted) if wants}
+        heads = [(nodes[self.heads[number]], cotangent) for number, cotangent in seeds.items()]
+        return {targets[node]: total for node, total in pull(heads, targets, retain=recording.get() is not None).items()}
+
+    def pull_compiled(self, residuals: Sequence[Array], wanted: Sequence[bool], seeds: dict[int, Tensor | None]) -> dict[int, Total | None]:
+        totals: dict[int, Total | None] = {}
+        for at, flat in self._pull_compiled(list(map(wrap, residuals)), bytes(wanted), seeds).items():
+            total = totals[at] = flat and Total(flat[0], flat[1])
+            if total is not None:
+                for window, indices, values in flat[2]:
+                    total.add_patch(Patch(window, tuple([index._array for index in indices]), values))
+        return totals
+
+    def _pull_flat(self, residuals: list[Tensor], wanted: bytes, seeds: dict[int, Tensor | None]) -> dict[int, Any]:
+        """`pull`, from and to trees of tensors. Patches stay patches, so a look-up still costs what it touches."""
+        totals = self.pull([x._array for x in residuals], [None] * len(wanted), list(map(bool, wanted)), seeds)
+        flat: dict[int, Any] = dict.fromkeys(totals)
+        for at, total in totals.items():
+            if total is not None and total.part is not None:
+                flat[at] = total.spec, total.dense(), []
+            elif total is not None:
+                patches = [(window, list(map(wrap, indices)), values) for window, indices, values in total.take_patches()]
+                flat[at] = total.spec, None, patches
+        return flat
+
+
+class Called(Node):
+    """One call. Its parents are the sources, and it saves the residuals."""
+
+    __slots__ = ("template",)
+
+    def __init__(self, template: Template, sources: tuple[Node | None, ...], residuals: list[Array]) -> None:
+        super().__init__(sources, residuals)
+        self.template = template
+
+    def backward(self, total: Any, parents: tuple[Node | None, ...], flow: Flow) -> bool:
+        seeds = {number: total[number] and total[number].dense() for number in sorted(total)}
+        wanted = [parent in flow.needed for parent in parents]
+        if recording.get() is None:
+            totals = self.template.pull_compiled(self.saved, wanted, seeds)
+        else:
+            totals = self.template.pull(self.saved, parents, wanted, seeds)
+        for at, pulled in sorted(totals.items()):
+            flow.reach(parents[at]) if pulled is None else flow.hand_over(parents[at], pulled)
+        return True
+
+
+class Output(Tracked):
+    """One head of a call. The call's total is a dict of the totals of its heads."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, call: Called, number: int, refill: Refill | None) -> None:
+        super().__init__((call,), ())
+        self.number = number
+        self.refill = refill
+
+    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
+        self._gathered(parents[0], flow)[self.number] = flow.as_total(total)
+
+    def backward_zero(self, parents: tuple[Node | None, ...], flow: Flow) -> None:
+        self._gathered(parents[0], flow)[self.number] = None
+
+    @staticmethod
+    def _gathered(call: Node | None, flow: Flow) -> Any:
+        totals: dict[Any, Any] = flow.totals
+        return totals.setdefault(call, {})
+
+
+class _Through(Node):
+    """Stands for a source, so that a pass can end there."""
+
+    __slots__ = ()
+
+    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
+        flow.hand_over(parents[0], flow.as_total(total))
+
+
+def _mapped(saved: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    if type(saved) is kind:
+        return change(saved)
+    if type(saved) in (list, tuple):
+        return type(saved)([_mapped(item, kind, change) for item in saved])
+    return saved

@@ -1,0 +1,167 @@
+"""One trace of a function, and running it in place of a call."""
+
+import gc
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._arrays.array import Array
+from .._arrays.dispatch import allocate_handle
+from .._arrays.interception import intercepted_by
+from .._arrays.transaction import partly_written, uninterrupted, write_lock
+from .._arrays.writes import after_write, before_write
+from .._autograd.tape import observer
+from .._autograd.tensor import Tensor
+from .._compiler.host_state import Assignment, Touch
+from .._compiler.routine import Routine
+from .._compiler.tracing import Tracer
+from ..contract.errors import IndexingError, TraceError
+from . import trees
+from .arguments import Arguments
+from .bindings import Binding, Reach
+from .blueprint import Draftsman, Frame
+from .conditions import Conditions
+from .stand_ins import StandIns
+from .tapes import Compiler
+
+_Entry = Touch | tuple[int, str, int]
+"""An entry of the journal, with places in the blueprint for the objects of an assignment."""
+
+
+class Trace:
+    """Making one runs the Python function and changes no tensor. Only `run` does.
+
+    `reusable` is false if the function stored a new tensor somewhere, which no program can do again.
+    """
+
+    def __init__(self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler) -> None:
+        tracer = Tracer()
+        draftsman = self._follow(function, call, keywords, tracer, compiler)
+        tracer.release()
+        stored = [(draftsman.keep_alive(x), x) for x in _survivors(tracer)]
+        self._shells = {index: x for index, x in stored if index is not None}
+        self._blueprint = draftsman.complete()
+        if reach is not None:
+            self.conditions.bindings = reach.bindings(lambda x: x._array.storage in tracer.captured)
+        self.reusable = not self._shells and all(map(Binding.holds, self.conditions.bindings))
+
+        fed = [buffer for _, buffer in tracer.on_host if buffer is not None]
+        supplied = [*self._arguments, *tracer.captured.values(), *fed]
+        self.routine = Routine(tracer.calls, tracer.specs, supplied, list(draftsman.results), self.reusable)
+        self._captured = list(tracer.captured)
+        self._captured_handles = [storage.handle for storage in tracer.captured]
+        self._on_host = tracer.on_host
+        self._written = [slot for slot, buffer in enumerate(supplied) if buffer in tracer.written]
+        self._zeros = [0] * (len(self.routine.slot_of) - len(self._arguments))
+        self._checks = tracer.checks
+        self._outcome = _last_of_each_target(self._journal)
+
+    def run(self, call: Arguments) -> Any:
+        frame = Frame()
+        frame.call, frame.shells, frame.slot_of = call, self._shells, self.routine.slot_of
+        self._blueprint.begin(frame)
+        storages = frame.storages = [region[0] for region in call.regions] + self._captured
+        frame.starts = [region[1] for region in call.regions] + self._zeros
+        handles = call.handles + self._captured_handles
+        for action, buffer in self._on_host:
+            array = action()
+            if buffer is not None:
+                storages.append(array.storage)
+                handles.append(array.handle)
+        for spec in self.routine.allocated:
+            handle = allocate_handle(spec)
+            storages.append(Array(spec, spec.dense, handle, None))
+            handles.append(handle)
+        if self._written or self._outcome:
+            with write_lock:
+                for slot in self._written:
+                    before_write(storages[slot])
+                uninterrupted(self._execute, frame, handles)
+        else:
+            self._execute(frame, handles)
+        objects = frame.objects
+        if self._structure is None:
+            return objects[self._returned[0]]
+        return trees.unflatten(self._structure, iter([objects[index] for index in self._returned]))
+
+    def _follow(self, function: Callable[..., Any], call: Arguments, keywords: bool, tracer: Tracer, compiler: Compiler) -> Draftsman:
+        """Run the function. Once this returns, only the user's own references keep what it made alive."""
+        stand_ins = StandIns(call, tracer)
+        token = observer.set(stand_ins)
+        try:
+            with intercepted_by(tracer):
+                result = _call_unchanged(function, stand_ins.arguments(), keywords)
+            self.conditions = Conditions(call, tracer, stand_ins)
+            draftsman = Draftsman(tracer, stand_ins, compiler)
+            leaves: list[Any] = []
+            self._structure = trees.flatten(result, leaves)
+            self._returned = list(map(draftsman.index_of, leaves))
+            self._journal: list[_Entry] = [
+                (draftsman.index_of(entry.owner), entry.name, draftsman.index_of(entry.value)) if isinstance(entry, Assignment) else entry
+                for entry in tracer.journal
+            ]
+            for found in stand_ins.found.values():
+                if found.changed:
+                    draftsman.place_on_tape(found.tensor)
+            self._arguments = list(map(tracer.buffer_of, stand_ins.storages))
+            return draftsman
+        finally:
+            observer.reset(token)
+            stand_ins.restore()
+
+    def _execute(self, frame: Frame, handles: list[Any]) -> None:
+        try:
+            self.routine.run(handles)
+        except IndexingError as error:
+            # The writes before the failed look-up were made, so what the host knows of them must follow.
+            done = max([self._checks.get(note, 0) for note in getattr(error, "__notes__", ())], default=0)
+            made = {index for index, _ in self._blueprint.after}
+            self._replay([e for e in self._journal[:done] if isinstance(e, Touch) or e[2] not in made], frame)
+            raise
+        except Exception as error:
+            if not self._written or isinstance(error, MemoryError):
+                raise
+            raise partly_written("the tensors that a compiled function updates", error) from error
+        self._blueprint.finish(frame)
+        self._replay(self._outcome, frame)
+
+    def _replay(self, entries: Iterable[_Entry], frame: Frame) -> None:
+        for entry in entries:
+            if type(entry) is Touch:
+                slot, (start, stop) = frame.slot_of[entry[0]], entry[1]
+                after_write(frame.storages[slot], (start + frame.starts[slot], stop + frame.starts[slot]))
+            else:
+                owner, name, value = entry  # type: ignore[misc]
+                setattr(frame.objects[owner], name, frame.objects[value])  # type: ignore[index,arg-type]
+
+
+def _call_unchanged(function: Callable[..., Any], tree: tuple[Any, ...], keywords: bool) -> Any:
+    before: list[Any] = []
+    after: list[Any] = []
+    structure = trees.flatten(tree, before)
+    result = function(*tree[:-1], **tree[-1]) if keywords else function(*tree)
+    if trees.flatten(tree, after) != structure or list(map(id, before)) != list(map(id, after)):
+        raise TraceError(
+            f"cannot compile {getattr(function, '__qualname__', function)}, which adds to or rebinds an item of a list, "
+            "dict or dataclass among its arguments; return the new value, or write in place with x[...] = value"
+        )
+    return result
+
+
+def _last_of_each_target(journal: list[_Entry]) -> list[_Entry]:
+    latest: dict[object, _Entry] = {}
+    for entry in reversed(journal):
+        latest.setdefault(entry[:2], entry)
+    return list(latest.values())[::-1]
+
+
+def _survivors(tracer: Tracer) -> list[Tensor]:
+    """The tensors of the trace that the function stored somewhere, other than in its result."""
+
+    def search() -> list[Tensor]:
+        alive = set(tracer.made)
+        return [x for x in gc.get_objects() if type(x) is Tensor and getattr(x, "_array", None) in alive] if alive else []
+
+    if not search():
+        return []
+    gc.collect()
+    return search()
