@@ -16,6 +16,8 @@ _MOST_PARTIAL_PRODUCTS = 1 << 22
 # With fewer outputs than this for each work-item that a GPU can run, the tiles leave much of it idle.
 _OUTPUTS_PER_ITEM = 2
 _SMALL_PRODUCT = 1 << 16
+# A panel is 64 bytes wide, so this much of it stays in a CPU's first cache.
+_PANEL_DEPTH = 256
 
 
 def plan_matmul(call: Call, target: GridTarget) -> list[Launch]:
@@ -68,8 +70,7 @@ def _product(x: View, y: View, out: View, span: int, target: GridTarget) -> Laun
     number_bytes = max(dtype.itemsize, 4)
     if target.group_size == 1:
         group_size, band, width = 1, 192, 64 // number_bytes
-        panel_depth = min(256, target.local_bytes // 64)
-        text = template("matmul_serial", stored=stored, number=number, width=width, depth=panel_depth)
+        text = template("matmul_serial", stored=stored, number=number, width=width, depth=_PANEL_DEPTH)
     else:
         side = min(16 if max(rows, columns) > 32 else 8, 1 << (target.group_size.bit_length() - 1) // 2)
         group_size, band, width = side * side, 4 * side, 4 * side

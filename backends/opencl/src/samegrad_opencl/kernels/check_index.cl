@@ -3,7 +3,7 @@
 $kernel(__global const long *index, __global long *out, __global long *fault, $geometry)
 {
     $seek
-    const Tile tile = TILE;
+    const Tile tile = TILE($item);
     for (long row = tile.row; row < tile.end_row; row++) {
         long rest = row, in_index = 0, in_out = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {

@@ -2,7 +2,7 @@
 $kernel(__global const uchar *mask, __global long *counts, $geometry)
 {
     $seek
-    const long chunk = get_global_id(0), start = chunk * g.span, end = min(g.length, start + g.span);
+    const long chunk = $item, start = chunk * g.span, end = min(g.length, start + g.span);
     if (start >= end)
         return;
     long count = 0;

@@ -1,12 +1,12 @@
 /* A matrix product for CPUs. One work-item computes `band` rows by $width columns of `out`: it packs a panel of `y`
- * into local memory, and sweeps it with 6 rows of `x` at a time, whose totals stay in vector registers.
+ * into an array of its own, and sweeps it with 6 rows of `x` at a time, whose totals stay in vector registers.
  * A long inner axis is cut into `parts`, whose products the next kernel sums. */
 $kernel(__global const $stored *x, __global const $stored *y, __global $stored *out, $geometry)
 {
 #pragma OPENCL FP_CONTRACT ON
-    __local $number panel[$depth * $width] __attribute__((aligned(64)));
+    $number panel[$depth * $width] __attribute__((aligned(64)));
 
-    long task = get_group_id(0);
+    long task = $group;
     const long column = peel(&task, g.column_blocks) * $width, first_row = peel(&task, g.row_blocks) * g.band;
     const long part = peel(&task, g.parts), start = part * g.span, end = min(g.depth, start + g.span);
     const long end_row = min(g.rows, first_row + g.band);
@@ -45,7 +45,7 @@ $kernel(__global const $stored *x, __global const $stored *y, __global $stored *
                 total[i] = 0;
             }
             for (int k = 0; k < depth; k++) {
-                const $number$width across = ((__local const $number$width *)panel)[k];
+                const $number$width across = ((const $number$width *)panel)[k];
 #pragma unroll
                 for (int i = 0; i < 6; i++)
                     total[i] += ($number)lines[i][k * g.x_depth] * across;

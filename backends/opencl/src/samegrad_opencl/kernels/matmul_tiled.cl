@@ -9,7 +9,7 @@ $kernel(__global const $stored *x, __global const $stored *y, __global $stored *
     __local $number x_tile[$depth][EDGE + 1], y_tile[$depth][EDGE + 1];
     const int item = get_local_id(0), down = item / $side, across = item % $side;
 
-    long task = get_group_id(0);
+    long task = $group;
     const long column = peel(&task, g.column_blocks) * EDGE, row = peel(&task, g.row_blocks) * EDGE;
     const long part = peel(&task, g.parts), start = part * g.span, end = min(g.depth, start + g.span);
     $seek

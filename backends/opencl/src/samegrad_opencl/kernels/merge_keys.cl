@@ -4,7 +4,7 @@ $kernel(__global const long *keys, __global const long *order, __global long *ne
     $geometry)
 {
     $seek
-    const Tile tile = TILE;
+    const Tile tile = TILE($item);
     const long joined = g.width * g.fan;
     if (tile.row < tile.end_row)
         for (long k = tile.column; k < tile.end_column; k += tile.step) {

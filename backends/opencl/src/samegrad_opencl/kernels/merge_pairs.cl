@@ -4,7 +4,7 @@ $kernel(__global const long *keys, __global const long *order, __global long *ne
     $geometry)
 {
     $seek
-    const long first = (long)get_global_id(0) * g.span, last = min(g.count, first + g.span);
+    const long first = $item * g.span, last = min(g.count, first + g.span);
     if (first >= last)
         return;
     const long start = first & -(2 * g.width), middle = min(g.count, start + g.width);

@@ -3,7 +3,7 @@ $kernel(__global const $stored *list, __global const long *keys, __global const 
     $geometry)
 {
     $seek
-    const Tile tile = TILE;
+    const Tile tile = TILE($item);
     for (long row = tile.row; row < tile.end_row; row++) {
         long k = row, in_table = 0, in_list = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {

@@ -4,7 +4,7 @@ $kernel(__global const $stored *list, __global const long *keys, __global const 
     __global const $number *sums, __global $stored *table, $geometry)
 {
     $seek
-    const Tile tile = TILE;
+    const Tile tile = TILE($item);
     for (long row = tile.row; row < tile.end_row; row++) {
         long head = row, in_table = 0, in_list = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {

@@ -2,7 +2,8 @@
 
 Shapes and strides reach a kernel in one struct `g` of 64-bit integers, its geometry, so that a new shape
 needs no new code. A kernel's text is a template: `$kernel(pointers..., $geometry) { $seek ... }`, where `$seek` moves
-each pointer from the start of its buffer to the first element of its operand.
+each pointer from the start of its buffer to the first element of its operand. `$group` is the number of the
+work-group, and `$item` that of the work-item in the whole grid.
 """
 
 import functools
@@ -29,6 +30,7 @@ class GridSyntax(NamedTuple):
     dialect: Dialect
     entry: str
     function: str
+    never_inlined: str
     in_global: str
     in_local: str
     local_array: str
@@ -45,6 +47,7 @@ OPENCL_SYNTAX = GridSyntax(
     dialect=OPENCL,
     entry="__kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void",
     function="static inline",
+    never_inlined="static __attribute__((noinline))",
     in_global="__global ",
     in_local="__local ",
     local_array="__local ",
@@ -152,7 +155,8 @@ def make_launch(
             values += [*value, *[0] * (capacity - len(value))]
     spilled = 8 * (2 * len(operands) + len(values)) > target.parameter_bytes
     needed = (_tile_functions(target.syntax, target.group_size), *needs)
-    kernel = _kernel(target.syntax, stem, template, tuple(members), needed, group_size or target.group_size, spilled)
+    size, serial = group_size or target.group_size, target.group_size == 1
+    kernel = _kernel(target.syntax, stem, template, tuple(members), needed, size, serial, spilled)
     buffers = tuple(x.buffer if isinstance(x, View) else x for x in operands)
     offsets = tuple(x.layout.offset if isinstance(x, View) else 0 for x in operands)
     return Launch(kernel, buffers, offsets, struct.pack(f"{len(values)}q", *values), groups)
@@ -190,21 +194,31 @@ def _kernel(
     members: tuple[str, ...],
     needs: tuple[str, ...],
     group_size: int,
+    serial: bool,
     spilled: bool,
 ) -> GridKernel:
     digest = hashlib.sha256(repr((template, members, needs, group_size, spilled)).encode()).hexdigest()
     name = f"{stem}_{digest[:12]}"
-    parameters = template[template.index("$kernel") : template.index("$geometry")].split(",")[:-1]
+    head = template[template.index("$kernel") + len("$kernel") : template.index("$geometry")]
+    parameters = head.split(",")[:-1]
     pointers = [parameter.replace("*", " ").split()[-1] for parameter in parameters]
     writes = tuple("const " not in parameter for parameter in parameters)
     geometry = f"{syntax.in_global}const {name}_geometry *geometry" if spilled else f"const {name}_geometry g"
+    entry, last = f"{syntax.entry.format(size=group_size)}\n{name}", f"const {name}_offsets offsets, {geometry}"
+    group = "group" if serial else syntax.group_id
     source = Template(template.strip("\n")).substitute(
-        kernel=f"{syntax.entry.format(size=group_size)}\n{name}",
-        geometry=f"const {name}_offsets offsets, {geometry}",
+        kernel=f"{syntax.never_inlined} void\n{name}_task" if serial else entry,
+        geometry=f"{last}, {syntax.index} group" if serial else last,
         seek="\n    ".join(f"{pointer} += offsets.{pointer};" for pointer in pointers),
+        group=group,
+        item=group if serial else f"(({syntax.index}){group} * {group_size} + {syntax.local_id})",
     )
     if spilled:
         source = f"#define g (*geometry)\n{source}\n#undef g"
+    if serial:
+        # PoCL compiles three copies of a kernel's body, but only one of a function that the body calls.
+        arguments = ", ".join([*pointers, "offsets", "geometry" if spilled else "g", syntax.group_id])
+        source += f"\n\n{entry}{head}{last})\n{{\n    {name}_task({arguments});\n}}"
     declarations = [
         textwrap.fill(
             f"typedef struct {{ {syntax.index} {', '.join(fields)}; }} {name}_{kind};", 120, subsequent_indent="    "
@@ -236,14 +250,13 @@ def _tile_functions(syntax: GridSyntax, group_size: int) -> str:
 typedef struct {{ {index} row, end_row, column, end_column, step; }} Tile;
 
 {syntax.function} Tile find_tile(
-    {index} rows, {index} columns, {index} band, {index} span, {index} chunks, {index} lanes)
+    {index} task, {index} rows, {index} columns, {index} band, {index} span, {index} chunks, {index} lanes)
 {{
-    {index} task = ({index}){syntax.group_id} * {group_size} + {syntax.local_id};
     const {index} lane = {"peel(&task, lanes)" if group_size > 1 else 0}, start = peel(&task, chunks) * span;
     const Tile tile = {{task * band, min(rows, (task + 1) * band), start + lane, min(columns, start + span),
                        {"lanes" if group_size > 1 else 1}}};
     return tile;
 }}
 
-#define TILE find_tile(g.rows, g.columns, g.band, g.span, g.chunks, g.lanes)
+#define TILE(item) find_tile(item, g.rows, g.columns, g.band, g.span, g.chunks, g.lanes)
 """

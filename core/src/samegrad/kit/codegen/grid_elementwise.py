@@ -36,7 +36,7 @@ def _template(kernel: Kernel, syntax: GridSyntax, rank: int | None) -> str:
 {source.signature(kernel, syntax, general=general)}
 {{
     $seek
-    const Tile tile = TILE;
+    const Tile tile = TILE($item);
     for ({syntax.index} row = tile.row; row < tile.end_row; row++) {{
         {source.indented(source.locate(syntax, len(kernel.operands), "row", rank), 2)}
         for ({syntax.index} column = tile.column; column < tile.end_column; column += tile.step) {{

@@ -117,7 +117,7 @@ def _serial_body(kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank:
     return f"""
     $seek
     const bool across = {across};
-    {index} task = {syntax.group_id};
+    {index} task = $group;
     const {index} column = peel(&task, g.blocks) * g.width, part = peel(&task, g.parts);
     const {index} start = part * g.span, end = min(g.depth, start + g.span);
     {source.indented(source.locate(syntax, operands, "task", rank) + move + declare, 1)}
@@ -167,7 +167,7 @@ def _group_body(
     const bool across = {across};
     const int item = {syntax.local_id}, gap = across ? 1 : g.width;
     const int lane = item / gap & (g.step - 1), slot = across ? item / (int)g.step : item & (gap - 1);
-    {index} part = {syntax.group_id};
+    {index} part = $group;
     const {index} row = peel(&part, g.blocks) * g.width + slot;
     const {index} start = part * g.span, end = row < g.rows ? min(g.depth, start + g.span) : start;
     {source.indented(source.locate(syntax, len(kernel.operands), "row", rank) + declare, 1)}
