@@ -1,7 +1,7 @@
 """The workloads, each written once for every engine."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ class Workload(NamedTuple):
     loss: Callable[..., Any]
     parameters: list[NDArray[Any]]
     data: list[NDArray[Any]]
-    grad_req: str = "write"
+    grad_req: Literal["write", "add"] = "write"
 
 
 def _normal(rng: np.random.Generator, *shape: int, scale: float = 1.0) -> NDArray[np.float32]:

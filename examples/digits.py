@@ -5,7 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from rich.console import Console
@@ -31,7 +31,7 @@ class Digits(NamedTuple):
 class Network:
     """A perceptron with normalized hidden layers."""
 
-    def __init__(self, grad_req: str) -> None:
+    def __init__(self, grad_req: Literal["write", "add"]) -> None:
         shapes = list(zip(WIDTHS[1:], WIDTHS[:-1], strict=True))
         self.weights = [sg.random.normal(shape) / math.sqrt(shape[1]) for shape in shapes]
         self.biases = [sg.zeros(shape[0]) for shape in shapes]

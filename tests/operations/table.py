@@ -1,5 +1,6 @@
 """The table of operations. A new operation needs a row here, and then every test of this folder runs on it."""
 
+import dataclasses
 import operator
 
 import numpy as np
@@ -356,7 +357,7 @@ OPERATIONS = (
     *subscripts("past the end", s_[-9:9, 2:99], (1, 4)),
     *subscripts("nothing", s_[:, 2:1], (4,)),
     *subscripts("new axes", s_[None, ..., None, 1], (3, 1)),
-    *subscripts("everything", ..., (1, 2, 3, 4)),
+    *subscripts("everything", ..., (2, 3, 4)),
     *subscripts("true", True, (4,)),
     *subscripts("list", s_[:, [2, 0, 2]], (2, 3, 4)),
     *subscripts("NumPy array", s_[..., np.array([[3, -1], [0, 1]])], (2, 2)),
@@ -366,7 +367,11 @@ OPERATIONS = (
     *subscripts("adjacent", lambda i, j: s_[:, i, j], (2, 3, 5), index((3, 1), 3), index((5,), 4, int32)),
     *subscripts("apart", lambda i, j: s_[i, 1:, j], (9, 2), index((9,), 2), index((9,), 4)),
     *subscripts("apart from an integer", lambda j: s_[0, ::-1, j], (5, 3), index((5,), 4)),
-    *subscripts("mask", lambda keep: keep, (), mask(*CUBE), traceable=False),
+    *[
+        # Filling with one value is the one use of a mask whose shapes do not depend on it.
+        dataclasses.replace(each, traceable=each.name == "Tensor.__setitem__/mask")
+        for each in subscripts("mask", lambda keep: keep, (), mask(*CUBE))
+    ],
     *subscripts("mask of axes", lambda keep: s_[:, keep], (2, 1), mask(3, 4), traceable=False),
     *subscripts("mask and list", lambda keep: s_[[1], :, keep], (3,), mask(4), traceable=False),
     row("Tensor.__setitem__/number", changed(lambda y: operator.setitem(y, s_[1:, ::2], 1)), M, dtypes=NUMBERS),

@@ -23,7 +23,9 @@ class CpuBackend(NumPyKernels):
         return host
 
     @hookimpl
-    def layer_norm(self, x: Array, weight: Array, bias: Array, eps: float, out: Array, mean: Array, scale: Array) -> None:
+    def layer_norm(
+        self, x: Array, weight: Array, bias: Array, eps: float, out: Array, mean: Array, scale: Array
+    ) -> None:
         with np.errstate(all="ignore"):
             self._row_mean(x, mean)
             np.subtract(x, mean, out)

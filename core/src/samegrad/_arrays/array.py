@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import weakref
 from typing import TYPE_CHECKING, Any
 
 from .._devices.device import Device
@@ -19,7 +20,7 @@ Scalar = bool | int | float
 class Spec:
     """A device, a dtype and a shape. `spec_of` shares them, so that one `is` can stand for three comparisons."""
 
-    __slots__ = ("dense", "device", "dtype", "floating", "shape", "size")
+    __slots__ = ("dense", "device", "dtype", "floating", "ordinary", "shape", "size")
 
     def __init__(self, device: Device, dtype: DType, shape: Shape) -> None:
         self.device = device
@@ -28,6 +29,7 @@ class Spec:
         self.size = math.prod(shape)
         self.dense = Layout.dense(shape)
         self.floating = dtype.kind == "f"
+        self.ordinary = 0 < self.size < 1 << 56  # neither empty nor beyond any device
 
     def matches(self, other: Spec) -> bool:
         """Whether the two are equal; the cache is bounded, so equal ones are not always the same object."""
@@ -57,10 +59,11 @@ def require_dtype(device: Device, dtype: DType, action: str) -> None:
 class Array:
     """A view of a storage. A storage is the dense array that was allocated, and has no `base`.
 
-    `handle` is the backend's own array, or None while the storage exists only in a trace.
+    `handle` is the backend's own array, or None while the storage exists only in a trace. `kept` is the
+    snapshot of a whole storage, which is too common to pay for `notes`.
     """
 
-    __slots__ = ("__weakref__", "base", "handle", "layout", "notes", "spec")
+    __slots__ = ("__weakref__", "base", "handle", "kept", "layout", "notes", "spec")
 
     def __init__(self, spec: Spec, layout: Layout, handle: Any, base: Array | None) -> None:
         self.spec = spec
@@ -68,6 +71,7 @@ class Array:
         self.handle = handle
         self.base = base
         self.notes: Notes | None = None
+        self.kept: weakref.ref[Array] | None = None
 
     @property
     def storage(self) -> Array:

@@ -16,6 +16,8 @@ INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
 decompositions: dict[str, Callable[..., None]] = {}
 """For each optional kernel, a function of its inputs and `out` that needs only the required ones."""
 
+_new = object.__new__
+
 
 def allocate(spec: Spec) -> Array:
     active = interceptor.get()
@@ -69,9 +71,7 @@ def call(kernel: str, inputs: tuple[Array, ...], out: Array, parameters: tuple[A
     else:
         done = _run(kernel, inputs, out, (*[x.handle for x in inputs], *parameters, out.handle))
     if not done:
-        if kernel not in decompositions:
-            raise DeviceError(f"{out.spec.device} declined the kernel {kernel}, which every backend must run")
-        decompositions[kernel](*inputs, *parameters, out)
+        _decompose(kernel, inputs, parameters, out)
 
 
 def has_fused(kernel: str, x: Array) -> bool:
@@ -89,15 +89,21 @@ def unary(kernel: str, x: Array) -> Array:
     spec = x.spec
     device = spec.device
     kernels = device._kernels
-    if interceptor.get() is None and 0 < spec.size < 1 << 56 and kernel in kernels:
-        try:
-            handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
-            if kernels[kernel](x.handle, handle) is not NotImplemented:
-                return Array(spec, spec.dense, handle, None)
-        except Exception as error:
-            raise _explained(error, (x,), spec) from error.__cause__
-    out = allocate(spec)
-    call(kernel, (x,), out)
+    if interceptor.get() is not None or not spec.ordinary or kernel not in kernels:
+        out = allocate(spec)
+        call(kernel, (x,), out)
+        return out
+    out = _new(Array)
+    out.spec = spec
+    out.layout = spec.dense
+    out.base = out.notes = out.kept = None
+    try:
+        out.handle = handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
+        if kernels[kernel](x.handle, handle) is not NotImplemented:
+            return out
+    except Exception as error:
+        raise _explained(error, (x,), spec) from error.__cause__
+    _decompose(kernel, (x,), (), out)
     return out
 
 
@@ -106,16 +112,36 @@ def binary(kernel: str, x: Array, y: Array) -> Array:
     spec = x.spec
     device = spec.device
     kernels = device._kernels
-    if interceptor.get() is None and 0 < spec.size < 1 << 56 and kernel in kernels:
-        try:
-            handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
-            if kernels[kernel](x.handle, y.handle, handle) is not NotImplemented:
-                return Array(spec, spec.dense, handle, None)
-        except Exception as error:
-            raise _explained(error, (x, y), spec) from error.__cause__
-    out = allocate(spec)
-    call(kernel, (x, y), out)
+    if interceptor.get() is not None or not spec.ordinary or kernel not in kernels:
+        out = allocate(spec)
+        call(kernel, (x, y), out)
+        return out
+    out = _new(Array)
+    out.spec = spec
+    out.layout = spec.dense
+    out.base = out.notes = out.kept = None
+    try:
+        out.handle = handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
+        if kernels[kernel](x.handle, y.handle, handle) is not NotImplemented:
+            return out
+    except Exception as error:
+        raise _explained(error, (x, y), spec) from error.__cause__
+    _decompose(kernel, (x, y), (), out)
     return out
+
+
+def accumulate(out: Array, x: Array) -> None:
+    """`out += x`, for arrays with one spec that do not overlap."""
+    spec = out.spec
+    if interceptor.get() is not None or not spec.ordinary:
+        call("add", (out, x), out)
+        return
+    try:
+        if spec.device._kernels["add"](out.handle, x.handle, out.handle) is not NotImplemented:
+            return
+    except Exception as error:
+        raise _explained(error, (out, x), spec) from error.__cause__
+    _decompose("add", (out, x), (), out)
 
 
 def from_host(host: NDArray[Any], spec: Spec) -> Array:
@@ -158,6 +184,12 @@ def transfer(x: Array, out: Array) -> None:
 def packed(x: Array) -> Array:
     """`x` if it is dense, or else a dense copy."""
     return x if x.layout.is_dense else unary("copy", x)
+
+
+def _decompose(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> None:
+    if kernel not in decompositions:
+        raise DeviceError(f"{out.spec.device} declined the kernel {kernel}, which every backend must run")
+    decompositions[kernel](*inputs, *parameters, out)
 
 
 def _run(kernel: str, inputs: tuple[Array, ...], out: Array, arguments: tuple[Any, ...]) -> bool:

@@ -70,7 +70,9 @@ def broadcast(layout: Layout, shape: Shape) -> Layout:
     if extra < 0 or any(old not in (1, new) for old, new in zip(layout.shape, shape[extra:], strict=True)):
         raise InvalidValueError(f"cannot broadcast shape {layout.shape} to {shape}")
     kept = zip(layout.strides, layout.shape, shape[extra:], strict=True)
-    return Layout(shape, (0,) * extra + tuple([stride if old == new else 0 for stride, old, new in kept]), layout.offset)
+    return Layout(
+        shape, (0,) * extra + tuple([stride if old == new else 0 for stride, old, new in kept]), layout.offset
+    )
 
 
 def unbroadcast(layout: Layout) -> Layout:

@@ -36,7 +36,10 @@ def unit_floats(count: int, like: Spec) -> Array:
     key_spec = spec_of(like.device, dtypes.int32, (2,))
     key = feed(lambda: _next_key(key_spec), key_spec)
     if like.dtype == dtypes.float64:
-        high, low = (operations.cast(_top(word, bits), like.dtype) for word, bits in zip(_blocks(key, count), (26, 27), strict=True))
+        high, low = (
+            operations.cast(_top(word, bits), like.dtype)
+            for word, bits in zip(_blocks(key, count), (26, 27), strict=True)
+        )
         return apply("multiply", apply("add", apply("multiply", high, 2.0**27), low), 2.0**-53)
     bits = 11 if like.dtype == dtypes.float16 else 24
     words = operations.subscript(operations.concatenate(_blocks(key, (count + 1) // 2)), slice(count))
@@ -62,13 +65,19 @@ def _next_key(spec: Spec) -> Array:
     with _lock:
         message = struct.pack("<QQ", _seed, _draws)
         _draws += 1
-    return dispatch.from_host(np.array(struct.unpack("<ii", hashlib.blake2b(message, digest_size=8).digest()), np.int32), spec)
+    return dispatch.from_host(
+        np.array(struct.unpack("<ii", hashlib.blake2b(message, digest_size=8).digest()), np.int32), spec
+    )
 
 
 def _blocks(key: Array, count: int) -> tuple[Array, Array]:
     counters = operations.arange(count, key.spec.device)
     low = operations.as_dtype(counters, dtypes.int32)
-    high = operations.cast(apply("shift_right", counters, 32), dtypes.int32) if count >> 32 else operations.literal(0, low.spec)
+    high = (
+        operations.cast(apply("shift_right", counters, 32), dtypes.int32)
+        if count >> 32
+        else operations.literal(0, low.spec)
+    )
     return encrypt(key, low, high)
 
 

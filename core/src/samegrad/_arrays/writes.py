@@ -59,17 +59,25 @@ def snapshot(x: Array) -> Array:
     """An array that keeps today's values of `x`. It costs a copy only if the storage is written while it lives."""
     storage = x.base or x
     notes = storage.notes
-    if notes is None:
-        notes = _own_notes(storage)
-    elif notes.literal is not None:
-        return x
-    elif notes.borrowed:
-        return _private_copy(x)
+    if notes is not None:
+        if notes.literal is not None:
+            return x
+        if notes.borrowed:
+            return _private_copy(x)
     active = interceptor.get()
-    if active is not None:
-        notes = active.notes(storage)
+    if storage is x and active is None:
+        kept = x.kept() if x.kept else None
+        if kept is None:
+            kept = Array(x.spec, x.layout, x.handle, x)
+            with _registering:
+                earlier = x.kept() if x.kept else None  # another thread's
+                if earlier is not None:
+                    return earlier
+                x.kept = weakref.ref(kept)
+        return kept
+    notes = (notes or _own_notes(storage)) if active is None else active.notes(storage)
     ref = notes.watchers.get(x.layout)
-    kept: Array | None = ref() if ref else None
+    kept = ref() if ref else None
     if kept is None or kept.base is not storage:
         kept = Array(x.spec, x.layout, x.handle, storage)
         notes.add(x.layout, kept)
@@ -88,14 +96,19 @@ def before_write(storage: Array) -> None:
     """Call this before any write to a storage that someone else may hold. It may allocate."""
     active = interceptor.get()
     notes = storage.notes if active is None else active.notes(storage)
+    if active is None and storage.kept is not None:
+        with _registering:
+            kept = storage.kept() if storage.kept else None
+            if kept is not None:
+                _move_out(kept)
+            storage.kept = None
     if notes is None or not notes.watchers:
         return
     with _registering:
         for key, ref in list(notes.watchers.items()):
             watcher = ref()
             if isinstance(watcher, Array):
-                moved = _private_copy(watcher)
-                watcher.base, watcher.layout, watcher.handle = moved.storage, moved.layout, moved.handle
+                _move_out(watcher)
             elif watcher is not None:
                 watcher._before_write()
             notes.watchers.pop(key, None)
@@ -118,6 +131,11 @@ def _own_notes(storage: Array) -> Notes:
         if storage.notes is None:
             storage.notes = Notes()
         return storage.notes
+
+
+def _move_out(kept: Array) -> None:
+    moved = _private_copy(kept)
+    kept.base, kept.layout, kept.handle = moved.storage, moved.layout, moved.handle
 
 
 def _private_copy(x: Array) -> Array:

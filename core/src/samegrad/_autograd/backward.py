@@ -80,7 +80,9 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
     does not depend on which other totals are wanted.
     """
     watching = observer.get()
-    horizon = min(map(_serial, targets), default=next_serial()) if targets is not None else watching.start if watching else 0
+    horizon = (
+        min(map(_serial, targets), default=next_serial()) if targets is not None else watching.start if watching else 0
+    )
     if watching is not None and targets and horizon < watching.start:
         raise watching.refusal(min(targets, key=_serial))
     nodes = _ancestors([node for node, _ in seeds], horizon, targets or ())
@@ -121,7 +123,7 @@ def _ancestors(heads: Iterable[Node | None], horizon: int, stops: Collection[Nod
             for parent in node.parents:
                 if parent not in seen:
                     seen.add(parent)
-                    found.append(parent)  # type: ignore[arg-type]
+                    found.append(parent)
     found.sort(key=_serial)
     return found
 

@@ -13,9 +13,6 @@ from .mutation import write
 from .tape import Node, recording
 from .tensor import Tensor, wrap
 
-# Below this size a new array is cheaper than the bookkeeping of adding in place. The bits are the same.
-_WORTH_REUSING = 4096
-
 
 class Patch(NamedTuple):
     """Values to add to a window of a dense array, or with indices, to rows of that window."""
@@ -44,12 +41,10 @@ class Total:
             return
         if recording.get() is not None:
             self.part = linear.add(mine, part)
-        elif not self.owned:
-            self.part = wrap(dispatch.binary("add", mine._array, part._array))
-        elif self.spec.size < _WORTH_REUSING:
-            mine._array = dispatch.binary("add", mine._array, part._array)
+        elif self.owned:
+            dispatch.accumulate(mine._array, part._array)
         else:
-            dispatch.call("add", (mine._array, part._array), mine._array)
+            self.part = wrap(dispatch.binary("add", mine._array, part._array))
         self.owned = True
 
     def add_patch(self, patch: Patch) -> None:
@@ -87,10 +82,11 @@ class Total:
 class Flow:
     """What has reached each node so far in one backward pass. None means only derivatives of zero."""
 
-    __slots__ = ("needed", "totals")
+    __slots__ = ("needed", "recorded", "totals")
 
     def __init__(self, needed: Collection[Node]) -> None:
         self.needed: Collection[Any] = needed
+        self.recorded = recording.get() is not None
         self.totals: dict[Any, Tensor | Total | None] = {}
 
     def reach(self, node: Node | None) -> None:
@@ -101,10 +97,21 @@ class Flow:
         total = self.totals.get(node)
         if total is None:
             self.totals[node] = part
-        else:
-            if isinstance(total, Tensor):
-                total = self.totals[node] = Total(total._array.spec, total)
+        elif isinstance(total, Total):
             total.add(part)
+        else:
+            total = self.totals[node] = Total(total._array.spec, total)
+            total.add(part)
+
+    def add_new(self, node: Node | None, part: Array) -> None:
+        """`add`, faster, in a pass that is not recorded."""
+        total = self.totals.get(node)
+        if total is None:
+            self.totals[node] = wrap(part)
+        elif isinstance(total, Total) and total.owned and total.part is not None:
+            dispatch.accumulate(total.part._array, part)
+        else:
+            self.add(node, wrap(part))
 
     def hand_over(self, node: Node | None, total: Total) -> None:
         """Add a total that the caller is done with, and keep its patches and its right to write."""
@@ -116,7 +123,9 @@ class Flow:
         for patch in total.patches:
             self._total_of(node, total.spec).add_patch(patch)
 
-    def place(self, node: Node | None, spec: Spec, window: Layout, indices: tuple[Array, ...], total: Tensor | Total) -> None:
+    def place(
+        self, node: Node | None, spec: Spec, window: Layout, indices: tuple[Array, ...], total: Tensor | Total
+    ) -> None:
         """Add the cotangent of a window of `node`, or of rows of it."""
         if not indices and window == spec.dense:
             self.hand_over(node, self.as_total(total))

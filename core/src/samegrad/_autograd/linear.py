@@ -6,12 +6,12 @@ from .._arrays import layouts, operations
 from .._arrays.array import Array, Scalar, Spec
 from ..contract import DType, Layout, Shape
 from . import views
-from .primitive import Primitive, binary, unary
+from .primitive import Primitive, binary, unary, unchanged
 from .tensor import Tensor, wrap
 
-add = binary("add", lambda g: g, lambda g: g)
+add = binary("add", unchanged, unchanged)
 
-copy = unary("copy", lambda g: g)
+copy = unary("copy", unchanged)
 
 _cast = Primitive(
     lambda x, dtype, old: operations.cast(x, dtype), lambda g, old: as_dtype(g, old), arguments="x dtype old"
@@ -23,7 +23,7 @@ _sum = Primitive(
     arguments="x axes keepdims shape",
 )
 
-where = Primitive(
+where: Primitive = Primitive(
     functools.partial(operations.elementwise, "where"),
     None,
     lambda g, condition: where(condition, g, constant(0, g._array.spec)),

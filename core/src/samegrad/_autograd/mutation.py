@@ -34,11 +34,18 @@ class Write(views.Tracked):
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         old, values = parents
         indices = self.saved
+        if not indices and not self.adds and self.window == self.spec.dense:
+            flow.reach(old)
+            if values in flow.needed:
+                flow.hand_over(values, flow.as_total(total))
+            return
         total = flow.as_total(total)
         region = views.window_of(total.own(), self.window)
         if values in flow.needed:
             part = views.gather(region, indices, recording.get()) if indices else linear.copy(region)
-            flow.add(values, linear.keep(_last_writes(indices, region, part), part) if indices and not self.adds else part)
+            flow.add(
+                values, linear.keep(_last_writes(indices, region, part), part) if indices and not self.adds else part
+            )
         if old in flow.needed:
             if not self.adds:
                 shape = (*indices[0].spec.shape, *region.shape[len(indices) :]) if indices else region.shape
@@ -69,10 +76,14 @@ def update(target: Tensor, kernel: str, operand: Tensor) -> None:
     _mutate(target, None, store, (), False)
 
 
-def _mutate(target: Tensor, source: Node | None, store: Callable[[], None], indices: tuple[Array, ...], adds: bool) -> None:
+def _mutate(
+    target: Tensor, source: Node | None, store: Callable[[], None], indices: tuple[Array, ...], adds: bool
+) -> None:
     array = target._array
     if array.layout.repeats:
-        raise InvalidValueError("cannot write in place to a broadcast tensor, whose elements share memory; copy it first")
+        raise InvalidValueError(
+            "cannot write in place to a broadcast tensor, whose elements share memory; copy it first"
+        )
     floor = recording.get()
     root, window = views.locate(target, strict=floor is not None)
     node = root._node
@@ -92,16 +103,18 @@ def _mutate(target: Tensor, source: Node | None, store: Callable[[], None], indi
     written(array)
 
 
-def _node_after(root: Tensor, window: Layout, source: Node | None, indices: tuple[Array, ...], adds: bool) -> Node | None:
+def _node_after(
+    root: Tensor, window: Layout, source: Node | None, indices: tuple[Array, ...], adds: bool
+) -> Node | None:
     old, spec = root._node, root._array.spec
     replaces = not indices and not adds
-    refill = old.refill if isinstance(old, views.Tracked) else None
+    refill = old.refill if old else None
     watching = observer.get()
     if watching is not None:
         watching.rewire(root)
     if old is not None and old.parents is None and old.serial < (recording.get() or 0):
         old = None  # to this transform it is a constant, freed or not
-    if old is None or (replaces and window.size == spec.size):
+    if old is None or (replaces and window.size == spec.size and old.parents is None):
         if source is None:
             return None
         old, refill = None, Refill(set())

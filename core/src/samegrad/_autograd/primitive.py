@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._arrays import dispatch
 from .._arrays.array import Array
@@ -17,10 +17,25 @@ from .views import edge
 if TYPE_CHECKING:
     from .flow import Flow, Total
 
-Rule = Callable[..., Tensor] | None
+_new = object.__new__
+
+
+class Then(NamedTuple):
+    """The rule `kernel(g, operand)`, by the primitive that `binary` made of that kernel. It is faster than a lambda."""
+
+    kernel: str
+    operand: str
+
+
+def unchanged(g: Tensor) -> Tensor:
+    """The rule of a derivative of one."""
+    return g
+
+
+Rule = Callable[..., Tensor] | Then | None
 """A function of the result's gradient, and by name of what else it reads. None is a derivative of zero."""
 
-_new = object.__new__
+_binaries: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
 
 
 class Primitive:
@@ -33,58 +48,45 @@ class Primitive:
     __slots__ = ("arity", "forward", "reads", "rules")
 
     def __init__(self, forward: Callable[..., Array], *rules: Rule, arguments: str = "x y") -> None:
-        names = arguments.split()
+        slots = {name: slot for slot, name in enumerate(arguments.split())} | {"out": -1}
         self.forward = forward
         self.rules = rules
         self.arity = len(rules)
-        self.reads = [
-            [-1 if name == "out" else names.index(name) for name in list(inspect.signature(rule).parameters)[1:]]
-            if rule
-            else []
-            for rule in rules
-        ]
+        self.reads = [[slots[name] for name in _names_read(rule)] for rule in rules]
 
     def __call__(self, *arguments: Any) -> Tensor:
         tensors = arguments[: self.arity]
         result = wrap(self.forward(*[x._array for x in tensors], *arguments[self.arity :]))
         floor = recording.get()
-        if floor is not None and result._array.spec.floating:
-            self.link(result, arguments, tuple([edge(x, floor) for x in tensors]))
+        if floor is None or not result._array.spec.floating:
+            return result
+        parents = tuple([edge(x, floor) for x in tensors])
+        if any(parents):
+            saved: list[Any] = [None] * (len(arguments) + 1)
+            for parent, reads in zip(parents, self.reads, strict=True):
+                for slot in reads if parent else ():
+                    value = result if slot < 0 else arguments[slot]
+                    saved[slot] = snapshot(value._array) if slot < self.arity else value
+            result._node = Applied(self, parents, saved)
         return result
-
-    def link(self, result: Tensor, arguments: tuple[Any, ...], parents: tuple[Node | None, ...]) -> None:
-        """Put `result` on the tape, if it has a parent."""
-        saved: list[Any] | None = None
-        at = 0
-        for parent in parents:
-            if parent is not None:
-                if saved is None:
-                    saved = [None] * (len(arguments) + 1)
-                for slot in self.reads[at]:
-                    if slot < self.arity:
-                        saved[slot] = snapshot(result._array if slot < 0 else arguments[slot]._array)
-                    else:
-                        saved[slot] = arguments[slot]
-            at += 1  # noqa: SIM113 - faster than enumerate
-        if saved is not None:
-            node = result._node = _new(Applied)
-            node.primitive = self
-            node.parents = parents
-            node.saved = saved
-            node.serial = next_serial()
 
 
 def unary(kernel: str, rule: Rule) -> Callable[[Tensor], Tensor]:
     """The primitive of an elementwise kernel. With `binary` it is the eager hot path, so it is spelt out."""
-    link, run = Primitive(functools.partial(dispatch.unary, kernel), rule).link, dispatch.unary
+    run = dispatch.unary
+    primitive = Primitive(functools.partial(run, kernel), rule)
+    reads_x, reads_out = 0 in primitive.reads[0], -1 in primitive.reads[0]
 
     def apply(x: Tensor) -> Tensor:
         result = _new(Tensor)
-        result._array = run(kernel, x._array)
+        out = result._array = run(kernel, x._array)
         result._node = result._window = None
         floor = recording.get()
         if floor is not None:
-            link(result, (x,), (edge(x, floor),))
+            parent = edge(x, floor)
+            if parent is not None:
+                saved = (snapshot(x._array) if reads_x else None, snapshot(out) if reads_out else None)
+                result._node = Applied(primitive, (parent,), saved)
         return result
 
     return apply
@@ -92,17 +94,29 @@ def unary(kernel: str, rule: Rule) -> Callable[[Tensor], Tensor]:
 
 def binary(kernel: str, *rules: Rule, arguments: str = "x y") -> Callable[[Tensor, Tensor], Tensor]:
     """The primitive of an elementwise kernel whose operands and result have one spec."""
-    link, run = Primitive(functools.partial(dispatch.binary, kernel), *rules, arguments=arguments).link, dispatch.binary
+    run = dispatch.binary
+    primitive = Primitive(functools.partial(run, kernel), *rules, arguments=arguments)
+    by_x, by_y = primitive.reads
+    of_first, of_second, of_both = ([slot in reads for slot in (0, 1, -1)] for reads in (by_x, by_y, by_x + by_y))
 
     def apply(x: Tensor, y: Tensor) -> Tensor:
         result = _new(Tensor)
-        result._array = run(kernel, x._array, y._array)
+        out = result._array = run(kernel, x._array, y._array)
         result._node = result._window = None
         floor = recording.get()
         if floor is not None:
-            link(result, (x, y), (edge(x, floor), edge(y, floor)))
+            first, second = edge(x, floor), edge(y, floor)
+            if first is not None or second is not None:
+                reads_x, reads_y, reads_out = of_first if second is None else of_second if first is None else of_both
+                saved = (
+                    snapshot(x._array) if reads_x else None,
+                    snapshot(y._array) if reads_y else None,
+                    snapshot(out) if reads_out else None,
+                )
+                result._node = Applied(primitive, (first, second), saved)
         return result
 
+    _binaries[kernel] = apply
     return apply
 
 
@@ -111,24 +125,38 @@ class Applied(Node):
 
     __slots__ = ("primitive",)
 
-    primitive: Primitive
+    def __init__(self, primitive: Primitive, parents: tuple[Node | None, ...], saved: Sequence[Any]) -> None:
+        self.primitive = primitive
+        self.parents = parents
+        self.saved = saved
+        self.serial = next_serial()
 
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         grad = total if isinstance(total, Tensor) else total.dense()
-        primitive, saved, needed = self.primitive, self.saved, flow.needed
+        primitive, needed = self.primitive, flow.needed
         at = 0
         for parent in parents:
             if parent in needed:
                 rule = primitive.rules[at]
-                if rule is None:
+                if rule is unchanged:
+                    flow.add(parent, grad)
+                elif type(rule) is Then and not flow.recorded:
+                    flow.add_new(parent, dispatch.binary(rule[0], grad._array, self.saved[primitive.reads[at][0]]))
+                elif rule is None:
                     flow.reach(parent)
                 else:
-                    values = [grad]
-                    for slot in primitive.reads[at]:
-                        # With their nodes, so that a rule which is being recorded can be differentiated in turn.
-                        if slot < primitive.arity:
-                            values.append(wrap(saved[slot], self if slot < 0 else parents[slot]))
-                        else:
-                            values.append(saved[slot])
-                    flow.add(parent, rule(*values))
+                    function = _binaries[rule.kernel] if isinstance(rule, Then) else rule
+                    flow.add(parent, function(grad, *[self._value(slot, parents) for slot in primitive.reads[at]]))
             at += 1  # noqa: SIM113 - faster than enumerate
+
+    def _value(self, slot: int, parents: tuple[Node | None, ...]) -> Any:
+        """A tensor comes with its node, so that a rule which is being recorded can be differentiated in turn."""
+        if slot >= self.primitive.arity:
+            return self.saved[slot]
+        return wrap(self.saved[slot], self if slot < 0 else parents[slot])
+
+
+def _names_read(rule: Rule) -> list[str]:
+    if rule is None:
+        return []
+    return [rule.operand] if isinstance(rule, Then) else list(inspect.signature(rule).parameters)[1:]

@@ -14,6 +14,7 @@ from ..contract.errors import AutogradError
 
 if TYPE_CHECKING:
     from .flow import Flow, Total
+    from .refill import Refill
     from .tensor import Tensor
 
 GradReq = Literal["null", "write", "add"]
@@ -78,6 +79,8 @@ class Node:
     """
 
     __slots__ = ("parents", "saved", "serial")
+
+    refill: Refill | None = None  # only a `Tracked` node has one of its own
 
     def __init__(self, parents: tuple[Node | None, ...] | None, saved: Any = None) -> None:
         self.parents = parents

@@ -16,7 +16,6 @@ from .tensor import Tensor, Window, wrap
 
 if TYPE_CHECKING:
     from .flow import Flow, Total
-    from .refill import Refill
 
 
 class Read(Node):
@@ -48,8 +47,6 @@ class Tracked(Node):
     """A node that knows which elements of its tensor still depend on a freed tape."""
 
     __slots__ = ("refill",)
-
-    refill: Refill | None
 
 
 def try_view(x: Tensor, change: Callable[..., Layout | None], *arguments: Any) -> Tensor | None:
@@ -116,7 +113,7 @@ def source(x: Tensor, floor: int) -> tuple[Node | None, Spec, Layout | None]:
     node, spec = root._node, root._array.spec
     if node is None or node.serial < floor:
         return None, spec, window
-    if isinstance(node, Tracked) and node.parents and node.refill and node.refill.is_stale(window or spec.dense):
+    if node.parents and node.refill and node.refill.is_stale(window or spec.dense):
         return Dead(FREED), spec, window
     return node, spec, window
 
@@ -125,8 +122,10 @@ def edge(x: Tensor, floor: int) -> Node | None:
     """The node that takes the gradient of `x`, or None for a constant."""
     if x._window is None and observer.get() is None:
         node = x._node
-        if node is None or not isinstance(node, Tracked):
-            return node if node is not None and node.serial >= floor else None
+        if node is None or node.serial < floor:
+            return None
+        if node.refill is None:
+            return node
     node, spec, window = source(x, floor)
     return node if node is None or window is None else Read(node, spec, window)
 

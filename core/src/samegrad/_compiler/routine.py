@@ -21,7 +21,12 @@ class Routine:
     """
 
     def __init__(
-        self, calls: list[Call], specs: dict[Buffer, Spec], supplied: list[Buffer], results: list[Buffer], compiled: bool
+        self,
+        calls: list[Call],
+        specs: dict[Buffer, Spec],
+        supplied: list[Buffer],
+        results: list[Buffer],
+        compiled: bool,
     ) -> None:
         for buffer in results:
             buffer.role = Role.RESULT
@@ -60,7 +65,9 @@ class Routine:
         return "\n\n".join(str(program) for program, _ in self._programs)
 
     def source(self) -> str:
-        return "\n\n".join(getattr(executable, "source", None) or str(program) for program, executable in self._programs)
+        return "\n\n".join(
+            getattr(executable, "source", None) or str(program) for program, executable in self._programs
+        )
 
 
 class _Transfer:

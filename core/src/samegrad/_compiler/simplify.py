@@ -61,7 +61,13 @@ def _reuse_values(calls: list[Call]) -> list[Call]:
         call = _without_unit_factor(traced._replace(inputs=tuple([original(view, traced) for view in traced.inputs])))
         out, whole = call.out, _replaces_buffer(call)
         if whole and out.buffer.role is not Role.ARGUMENT and call.kernel != TRANSFER and not _is_plain_copy(call):
-            key = (call.kernel, call.inputs, call.parameters, out.buffer.dtype, *[versions[x.buffer] for x in call.inputs])
+            key = (
+                call.kernel,
+                call.inputs,
+                call.parameters,
+                out.buffer.dtype,
+                *[versions[x.buffer] for x in call.inputs],
+            )
             earlier, version = computed.get(key, (out, -1))
             if version == versions[earlier.buffer]:
                 call = Call("copy", (earlier,), out)
@@ -133,7 +139,9 @@ def _write_in_place(calls: list[Call]) -> list[Call]:
         first, last = touches[temporary][0], touches[temporary][-1]
         if writes[temporary][-1] > at or _any_within(touches[home], first + 1, at):
             continue
-        if _any_within(writes[home], at + 1, last + 1) or (home.role is Role.ARGUMENT and _any_within(barriers, first, at)):
+        if _any_within(writes[home], at + 1, last + 1) or (
+            home.role is Role.ARGUMENT and _any_within(barriers, first, at)
+        ):
             continue
         maker = calls[first]
         place = View(home, maker.out.layout.shifted(target.layout.offset))

@@ -58,12 +58,14 @@ def _hook_faults(plugin: object, manager: pluggy.PluginManager) -> Iterator[str]
                 if inspect.isroutine(member):
                     yield f"{attribute} is not marked with @hookimpl"
                 else:
-                    yield f"{attribute} is a {type(member).__name__}, and a hook must be a function or a method"
+                    yield _not_a_function(attribute, member)
             continue
         name = options.get("specname") or attribute
         if name not in HOOKS:
             close = difflib.get_close_matches(name, HOOKS, n=1)
             yield f"{name} is not a hook" + (f" (did you mean {close[0]}?)" if close else "")
+        elif not inspect.isroutine(member := getattr(plugin, attribute)):
+            yield _not_a_function(name, member)
         elif name in seen:
             yield f"{name} is implemented twice"
         elif options.get("wrapper") or options.get("hookwrapper"):
@@ -73,6 +75,10 @@ def _hook_faults(plugin: object, manager: pluggy.PluginManager) -> Iterator[str]
         seen.add(name)
     if missing := [name for name in REQUIRED_HOOKS if name not in seen]:
         yield f"it lacks the required hooks {', '.join(missing)}"
+
+
+def _not_a_function(name: str, member: object) -> str:
+    return f"{name} is a {type(member).__name__}, and a hook must be a function or a method"
 
 
 def _signature_faults(name: str, function: Callable[..., Any]) -> Iterator[str]:

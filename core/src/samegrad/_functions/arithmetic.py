@@ -2,7 +2,7 @@
 
 from .._arrays import formulas, operations
 from .._autograd import linear
-from .._autograd.primitive import Primitive, binary, unary
+from .._autograd.primitive import Primitive, Then, binary, unary, unchanged
 from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
 from . import logic
@@ -12,14 +12,14 @@ from .operands import FLOATS, NUMBERS, Operand, is_number, number, single, unify
 _negative = unary("negative", lambda g: -g)
 _abs = unary("abs", lambda g, x: g * sign(x))
 _sign = Primitive(formulas.sign, None)
-_subtract = binary("subtract", lambda g: g, lambda g: -g)
-_multiply = binary("multiply", lambda g, y: g * y, lambda g, x: g * x)
-_divide = binary("divide", lambda g, y: g / y, lambda g, y, out: -(g * (out / y)))
+_subtract = binary("subtract", unchanged, lambda g: -g)
+_multiply = binary("multiply", Then("multiply", "y"), Then("multiply", "x"))
+_divide = binary("divide", Then("divide", "y"), lambda g, y, out: -(g * (out / y)))
 _floor_divide = Primitive(formulas.floor_divide, None, None)
 _integer_divide = binary("floor_divide", None, None)
-_remainder = binary("remainder", lambda g: g, lambda g, x, y: -(g * (x // y)))
+_remainder = binary("remainder", unchanged, lambda g, x, y: -(g * (x // y)))
 _square = Primitive(lambda x: operations.elementwise("multiply", x, x), lambda g, x: g * (x * 2))
-_log = unary("log", lambda g, x: g / x)
+_log = unary("log", Then("divide", "x"))
 
 
 def _pow_by_base(g: Tensor, x: Tensor, y: Tensor) -> Tensor:

@@ -140,7 +140,7 @@ def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, A
 def _assembled(obj: Any, dtype: DType | None, device: Device, beside: DType) -> Tensor:
     """Nested lists that hold tensors are stacked, so that no gradient is cut unseen."""
     if not isinstance(obj, list | tuple) or not obj:
-        if dtype is None and type(obj) in (bool, int, float):
+        if dtype is None and isinstance(obj, int | float) and not isinstance(obj, np.generic):
             dtype = promotion.promote_with_scalar(beside, obj, device)
         return asarray(obj, dtype, device=device)
     rows = [_assembled(item, dtype, device, beside) for item in obj]

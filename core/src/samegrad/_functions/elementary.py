@@ -4,7 +4,7 @@ import math
 
 from .._arrays import formulas, operations
 from .._autograd import linear
-from .._autograd.primitive import Primitive, binary, unary
+from .._autograd.primitive import Primitive, Then, binary, unary
 from .._autograd.tensor import Tensor
 from .arithmetic import abs
 from .choosing import maximum, where
@@ -26,7 +26,7 @@ def _over_hypotenuse(g: Tensor, x: Tensor) -> Tensor:
 
 
 _sqrt = unary("sqrt", lambda g, out: g / (out * 2))
-_exp = unary("exp", lambda g, out: g * out)
+_exp = unary("exp", Then("multiply", "out"))
 _expm1 = unary("expm1", lambda g, x: g * exp(x))
 _log1p = unary("log1p", lambda g, x: g / (x + 1))
 _logarithm = Primitive(formulas.logarithm, lambda g, x, base: g / x / math.log(base), arguments="x base")
@@ -39,9 +39,9 @@ _atan = Primitive(lambda x: operations.elementwise("atan2", x, 1), lambda g, x: 
 _atan2 = binary("atan2", lambda g, x, y: _over_squares(g, y, x, y), lambda g, x, y: _over_squares(g, -x, x, y))
 _sinh = Primitive(formulas.sinh, lambda g, x: g * cosh(x))
 _cosh = Primitive(formulas.cosh, lambda g, x: g * sinh(x))
-_tanh = unary("tanh", lambda g, out: _tanh_backward(g, out))
+_tanh = unary("tanh", Then("tanh_backward", "out"))
 _tanh_backward = binary(
-    "tanh_backward", lambda g, y: _tanh_backward(g, y), lambda g, grad, y: g * grad * (y * -2), arguments="grad y"
+    "tanh_backward", Then("tanh_backward", "y"), lambda g, grad, y: g * grad * (y * -2), arguments="grad y"
 )
 _asinh = Primitive(formulas.asinh, _over_hypotenuse)
 _acosh = Primitive(formulas.acosh, lambda g, x: g / (sqrt(x - 1) * sqrt(x + 1)))

@@ -9,7 +9,7 @@ from .._autograd import linear, requests
 from .._autograd.backward import backward as backward_from
 from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
-from . import arithmetic, choosing, conversion, indexing, logic, manipulation, products, reductions
+from . import arithmetic, choosing, conversion, copying, indexing, logic, manipulation, products, reductions
 from .in_place import in_place
 from .operands import is_number
 
@@ -103,6 +103,10 @@ _MEMBERS: dict[str, Any] = {
     "__setitem__": indexing.setitem,
     "__iter__": _rows,
     "__contains__": lambda x, value: bool(reductions.any(logic.equal(x, value))),
+    "__copy__": copying.duplicate,
+    "__deepcopy__": lambda x, memo: copying.duplicate(x),
+    "__reduce__": copying.pickled,
+    "__setstate__": copying.restore,
     "T": property(_transposed_matrix),
     "mT": property(manipulation.matrix_transpose),
     "grad": property(requests.get_grad, requests.set_grad),

@@ -9,10 +9,10 @@ from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
 from .operands import NUMBERS, promoted
 
-_product = Primitive(operations.matmul, lambda g, y: times_transposed(g, y), lambda g, x: _product(x.mT, g))
+_product: Primitive = Primitive(operations.matmul, lambda g, y: times_transposed(g, y), lambda g, x: _product(x.mT, g))
 
 # With a rule of its own, the gradient of `y` comes out in the layout of `y` and needs no transposing copy.
-times_transposed = Primitive(
+times_transposed: Primitive = Primitive(
     lambda x, y: operations.matmul(x, dispatch.view(y, layouts.transpose(y.layout))),
     lambda g, y: _product(g, y),
     lambda g, x: _product(g.mT, x),

@@ -172,4 +172,6 @@ def _first_extreme(extreme: Primitive, x: Tensor, axis: int | None, keepdims: bo
     countdown = apply("subtract", count, operations.arange(count, x.device))
     scores = dispatch.view(countdown, Layout(x.shape, strides))
     hits = _attained(x, extreme(x, axes, True), axes)
-    return wrap(apply("subtract", count, operations.reduce("max", apply("where", hits._array, scores, 0), axes, keepdims)))
+    return wrap(
+        apply("subtract", count, operations.reduce("max", apply("where", hits._array, scores, 0), axes, keepdims))
+    )

@@ -32,7 +32,18 @@ class Arguments:
     leaf counts as one more argument.
     """
 
-    __slots__ = ("_floor", "_numbers", "_pinned", "handles", "key", "leaves", "region_of", "regions", "structure", "tensors")
+    __slots__ = (
+        "_floor",
+        "_numbers",
+        "_pinned",
+        "handles",
+        "key",
+        "leaves",
+        "region_of",
+        "regions",
+        "structure",
+        "tensors",
+    )
 
     def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any], pinned: Container[Array]) -> None:
         floor = recording.get()
@@ -111,7 +122,8 @@ class Arguments:
             stops[groups[-1][0]] = max(stops.get(groups[-1][0], start), start + size)
         if len(groups) == len(parts):
             return []
-        self.regions, self.handles, joined = [], [], {}
+        self.regions, self.handles = [], []
+        joined: dict[int, tuple[int, int]] = {}
         for group in sorted(groups, key=min):
             storage, start, _ = parts[group[0]]
             joined |= {number: (len(self.regions), parts[number].start - start) for number in group}
@@ -126,13 +138,13 @@ def standing(node: Node | None, floor: int) -> Hashable:
         return None
     if isinstance(node, Leaf | Dead):
         return node.reason if isinstance(node, Dead) else Leaf, node.serial >= floor
-    refill = node.refill if isinstance(node, views.Tracked) else None
+    refill = node.refill
     return isinstance(node, views.Input), node.parents is None, node.serial >= floor, refill and refill.fingerprint()
 
 
 def value_key(value: Any) -> Hashable:
     """Equal for values of one type with the same bits, so 1, 1.0 and True differ, and so do 0.0 and -0.0."""
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if isinstance(value, float | complex):

@@ -122,7 +122,7 @@ class Reach:
             yield value, None
 
     def _named_by(self, function: types.FunctionType) -> Iterator[tuple[Any, Binding]]:
-        """A tensor in a cell or global is watched even if only its shape was read; any other value, for becoming one."""
+        """A tensor in a cell or global is watched even if only its shape was read; another value, for becoming one."""
         places: list[tuple[Any, Any, Any]] = [(_cell, cell, None) for cell in function.__closure__ or ()]
         ours = _is_library(function.__globals__.get("__name__", ""))
         if not ours:
@@ -139,7 +139,9 @@ class Reach:
 
 
 def _names_in(code: types.CodeType) -> set[str]:
-    return set(code.co_names).union(*[_names_in(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)])
+    return set(code.co_names).union(
+        *[_names_in(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)]
+    )
 
 
 def _is_library(module: object) -> bool:

@@ -142,7 +142,9 @@ class Draftsman:
         def link(frame: Frame) -> None:
             assert template is not None
             objects = frame.objects
-            call = Called(template, tuple([objects[at] for at in sources]), [snapshot(make(frame)) for make in residuals])
+            call = Called(
+                template, tuple([objects[at] for at in sources]), [snapshot(make(frame)) for make in residuals]
+            )
             for index, number, refill in heads:
                 objects[index] = Output(call, number, refill and copy.copy(refill))
 
@@ -192,7 +194,7 @@ class Draftsman:
         number = self._template.add_head(
             node, self._is_source, sources.append, lambda array: self._residuals.append(self._array(array))
         )
-        self._heads.append((index, number, node.refill if isinstance(node, views.Tracked) else None))
+        self._heads.append((index, number, node.refill))
         first = len(self._sources)
         self._sources += [0] * len(sources)  # drawing a source can come back here
         for at, source in enumerate(sources, first):

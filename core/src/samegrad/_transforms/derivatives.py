@@ -177,7 +177,7 @@ def jvp(
     # The backward pass is linear in the head gradients, and its own backward pass is the forward derivative.
     outer = recording.get()
     floor = next_serial() if outer is None else outer
-    probes = [head and Input(None, y._array.spec) for head, y in zip(call.heads, call.outputs, strict=True)]
+    probes = [Input(None, y._array.spec) if head else None for head, y in zip(call.heads, call.outputs, strict=True)]
     with recording_from(floor):
         seeds: list[Seed] = [
             (head, wrap(linear.constant(0, probe.spec)._array, probe))
@@ -202,7 +202,11 @@ def _tensor(value: Any, what: str, device: Device | None = None) -> Tensor:
 
 def _matched(models: Sequence[Tensor], given: Sequence[Any], what: str) -> list[Tensor | None]:
     return [
-        checked_cotangent(model, asarray(x, model.dtype, device=model.device) if is_number(x) else _tensor(x, f"a {what}", model.device), what)
+        checked_cotangent(
+            model,
+            asarray(x, model.dtype, device=model.device) if is_number(x) else _tensor(x, f"a {what}", model.device),
+            what,
+        )
         if model.dtype.kind == "f"
         else None
         for model, x in zip(models, given, strict=True)

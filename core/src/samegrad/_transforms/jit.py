@@ -67,7 +67,11 @@ class Compiled(Generic[P, R]):
         self._misses = self._single_uses = 0
 
     def __call__(self, /, *arguments: P.args, **keywords: P.kwargs) -> R:
-        if interceptor.get() is not None or self._single_uses >= _SINGLE_USES_TO_GIVE_UP or os.environ.get("SAMEGRAD_JIT") == "0":
+        if (
+            interceptor.get() is not None
+            or self._single_uses >= _SINGLE_USES_TO_GIVE_UP
+            or os.environ.get("SAMEGRAD_JIT") == "0"
+        ):
             return self._function(*arguments, **keywords)
         call = Arguments(arguments, keywords, self._pinned)
         trace = self._find(call)

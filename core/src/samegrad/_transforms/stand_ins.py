@@ -51,7 +51,10 @@ class StandIns:
             tracer.storage(spec_of(storage.spec.device, storage.spec.dtype, (size,)), Role.ARGUMENT)
             for storage, _, size in call.regions
         ]
-        self.tensors = [x if region is None else self._proxy(x, region) for x, region in zip(call.tensors, call.region_of, strict=True)]
+        self.tensors = [
+            x if region is None else self._proxy(x, region)
+            for x, region in zip(call.tensors, call.region_of, strict=True)
+        ]
         for number, (x, proxy) in enumerate(zip(call.tensors, self.tensors, strict=True)):
             if proxy is not x and isinstance(x._node, Leaf):
                 proxy._node = Leaf(x._node.req, self.tensors[call.number_of(x._node.grad)], x._node.flag.raised)

@@ -33,7 +33,11 @@ class Template:
         self._pull_compiled = compiler(self._pull_flat)
 
     def add_head(
-        self, head: Node, is_source: Callable[[Node], bool], on_source: Callable[[Node], None], on_residual: Callable[[Array], None]
+        self,
+        head: Node,
+        is_source: Callable[[Node], bool],
+        on_source: Callable[[Node], None],
+        on_residual: Callable[[Array], None],
     ) -> int:
         """Copy what leads to `head`, report each new source and saved array in order, and return the head's number."""
 
@@ -61,12 +65,19 @@ class Template:
                 bare.parents, bare.saved = (), _mapped(node.saved, Array, residual)
                 if isinstance(bare, Tracked):
                     bare.refill = None
-                self._copies[node.serial] = bare, [parent and reference(parent) for parent in node.parents or ()]
+                self._copies[node.serial] = (
+                    bare,
+                    [reference(parent) if parent else None for parent in node.parents or ()],
+                )
         self.heads.append(head.serial)
         return len(self.heads) - 1
 
     def pull(
-        self, residuals: Sequence[Array], sources: Sequence[Node | None], wanted: Sequence[bool], seeds: dict[int, Tensor | None]
+        self,
+        residuals: Sequence[Array],
+        sources: Sequence[Node | None],
+        wanted: Sequence[bool],
+        seeds: dict[int, Tensor | None],
     ) -> dict[int, Total | None]:
         """Put the copies on the tape above `sources`, and return the totals of those that are wanted and reached."""
         nodes: dict[int | None, Node] = {-1 - at: _Through((source,), ()) for at, source in enumerate(sources)}
@@ -77,9 +88,13 @@ class Template:
             node.saved = _mapped(bare.saved, _Residual, lambda residual: residuals[residual.number])
         targets = {nodes[-1 - at]: at for at, wants in enumerate(wanted) if wants}
         heads = [(nodes[self.heads[number]], cotangent) for number, cotangent in seeds.items()]
-        return {targets[node]: total for node, total in pull(heads, targets, retain=recording.get() is not None).items()}
+        return {
+            targets[node]: total for node, total in pull(heads, targets, retain=recording.get() is not None).items()
+        }
 
-    def pull_compiled(self, residuals: Sequence[Array], wanted: Sequence[bool], seeds: dict[int, Tensor | None]) -> dict[int, Total | None]:
+    def pull_compiled(
+        self, residuals: Sequence[Array], wanted: Sequence[bool], seeds: dict[int, Tensor | None]
+    ) -> dict[int, Total | None]:
         totals: dict[int, Total | None] = {}
         for at, flat in self._pull_compiled(list(map(wrap, residuals)), bytes(wanted), seeds).items():
             total = totals[at] = flat and Total(flat[0], flat[1])
@@ -96,7 +111,9 @@ class Template:
             if total is not None and total.part is not None:
                 flat[at] = total.spec, total.dense(), []
             elif total is not None:
-                patches = [(window, list(map(wrap, indices)), values) for window, indices, values in total.take_patches()]
+                patches = [
+                    (window, list(map(wrap, indices)), values) for window, indices, values in total.take_patches()
+                ]
                 flat[at] = total.spec, None, patches
         return flat
 

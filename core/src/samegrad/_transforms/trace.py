@@ -33,7 +33,9 @@ class Trace:
     `reusable` is false if the function stored a new tensor somewhere, which no program can do again.
     """
 
-    def __init__(self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler) -> None:
+    def __init__(
+        self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler
+    ) -> None:
         tracer = Tracer()
         draftsman = self._follow(function, call, keywords, tracer, compiler)
         tracer.release()
@@ -83,7 +85,9 @@ class Trace:
             return objects[self._returned[0]]
         return trees.unflatten(self._structure, iter([objects[index] for index in self._returned]))
 
-    def _follow(self, function: Callable[..., Any], call: Arguments, keywords: bool, tracer: Tracer, compiler: Compiler) -> Draftsman:
+    def _follow(
+        self, function: Callable[..., Any], call: Arguments, keywords: bool, tracer: Tracer, compiler: Compiler
+    ) -> Draftsman:
         """Run the function. Once this returns, only the user's own references keep what it made alive."""
         stand_ins = StandIns(call, tracer)
         token = observer.set(stand_ins)
@@ -96,7 +100,9 @@ class Trace:
             self._structure = trees.flatten(result, leaves)
             self._returned = list(map(draftsman.index_of, leaves))
             self._journal: list[_Entry] = [
-                (draftsman.index_of(entry.owner), entry.name, draftsman.index_of(entry.value)) if isinstance(entry, Assignment) else entry
+                (draftsman.index_of(entry.owner), entry.name, draftsman.index_of(entry.value))
+                if isinstance(entry, Assignment)
+                else entry
                 for entry in tracer.journal
             ]
             for found in stand_ins.found.values():
@@ -131,7 +137,7 @@ class Trace:
                 after_write(frame.storages[slot], (start + frame.starts[slot], stop + frame.starts[slot]))
             else:
                 owner, name, value = entry  # type: ignore[misc]
-                setattr(frame.objects[owner], name, frame.objects[value])  # type: ignore[index,arg-type]
+                setattr(frame.objects[owner], name, frame.objects[value])
 
 
 def _call_unchanged(function: Callable[..., Any], tree: tuple[Any, ...], keywords: bool) -> Any:
@@ -141,8 +147,8 @@ def _call_unchanged(function: Callable[..., Any], tree: tuple[Any, ...], keyword
     result = function(*tree[:-1], **tree[-1]) if keywords else function(*tree)
     if trees.flatten(tree, after) != structure or list(map(id, before)) != list(map(id, after)):
         raise TraceError(
-            f"cannot compile {getattr(function, '__qualname__', function)}, which adds to or rebinds an item of a list, "
-            "dict or dataclass among its arguments; return the new value, or write in place with x[...] = value"
+            f"cannot compile {getattr(function, '__qualname__', function)}, which adds to or rebinds an item of a "
+            "list, dict or dataclass among its arguments; return the new value, or write in place with x[...] = value"
         )
     return result
 
@@ -159,7 +165,9 @@ def _survivors(tracer: Tracer) -> list[Tensor]:
 
     def search() -> list[Tensor]:
         alive = set(tracer.made)
-        return [x for x in gc.get_objects() if type(x) is Tensor and getattr(x, "_array", None) in alive] if alive else []
+        return (
+            [x for x in gc.get_objects() if type(x) is Tensor and getattr(x, "_array", None) in alive] if alive else []
+        )
 
     if not search():
         return []

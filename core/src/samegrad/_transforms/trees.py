@@ -34,7 +34,13 @@ def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
         if set(keys) == set(own_keys) and len(inner) == len(items):
             ordered = [items[own_keys.index(key)] for key in keys] if keys != own_keys else items
             return [leaf for pair in zip(inner, ordered, strict=True) for leaf in flatten_like(*pair, what)]
-    wanted = "a tensor" if structure is None else f"the keys {structure[1]}" if structure[1] else f"{len(structure[2])} items"
+    wanted = (
+        "a tensor"
+        if structure is None
+        else f"the keys {structure[1]}"
+        if structure[1]
+        else f"{len(structure[2])} items"
+    )
     found = type(tree).__name__ if parts is None else f"the keys {parts[0]}" if parts[0] else f"{len(parts[1])} items"
     raise InvalidTypeError(f"the {what} do not have the right structure: expected {wanted}, but found {found}")
 
@@ -51,7 +57,7 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     if isinstance(kind, tuple):
         return defaultdict(kind[1], zip(keys, items, strict=True))
     if issubclass(kind, tuple):
-        return kind._make(items)  # type: ignore[attr-defined]
+        return kind._make(items)
     if issubclass(kind, dict):
         return kind(zip(keys, items, strict=True))
     instance = object.__new__(kind)

@@ -41,8 +41,10 @@ class Layout(NamedTuple):
     @property
     def repeats(self) -> bool:
         """Whether several positions name one element, as after broadcasting."""
-        return 0 in self.strides and 0 not in self.shape and any(
-            stride == 0 and length > 1 for length, stride in zip(self.shape, self.strides, strict=True)
+        return (
+            0 in self.strides
+            and 0 not in self.shape
+            and any(stride == 0 and length > 1 for length, stride in zip(self.shape, self.strides, strict=True))
         )
 
     @property

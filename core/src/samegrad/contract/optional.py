@@ -74,7 +74,9 @@ def nonzero(mask: Array, out: Array) -> Declined | None:
 
 
 @hookspec
-def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array, mean: Array, scale: Array) -> Declined | None:
+def layer_norm(
+    x: Array, weight: Array, bias: Array, eps: float, out: Array, mean: Array, scale: Array
+) -> Declined | None:
     """Normalize each row of the 2-d `x`: `out = (x - mean) * scale * weight + bias`. float32 or float64.
 
     `weight` and `bias` are as long as a row. `mean` and `scale` are outputs of shape `(rows, 1)`: the row's mean
@@ -83,7 +85,9 @@ def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array, mea
 
 
 @hookspec
-def layer_norm_backward(grad: Array, x: Array, weight: Array, mean: Array, scale: Array, grad_x: Array, grad_weight: Array, grad_bias: Array) -> Declined | None:
+def layer_norm_backward(
+    grad: Array, x: Array, weight: Array, mean: Array, scale: Array, grad_x: Array, grad_weight: Array, grad_bias: Array
+) -> Declined | None:
     """Write all three gradients of `layer_norm`, given the gradient `grad` of its `out`, its `mean` and its `scale`.
 
     With `n = (x - mean) * scale` and `h = grad * weight`: `grad_x = (h - mean(h) - n * mean(h * n)) * scale` along

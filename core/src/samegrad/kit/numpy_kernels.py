@@ -55,7 +55,7 @@ def _cast(x: Array, out: Array) -> None:
     limits = np.iinfo(out.dtype)
     x = x.astype(np.float32) if x.itemsize == 2 else x
     above, below = x >= float(limits.max + 1), x <= float(limits.min)
-    np.copyto(out, np.where(x == x, x, 0), casting="unsafe")  # noqa: PLR0124
+    np.copyto(out, np.where(x == x, x, 0), casting="unsafe")
     np.copyto(out, limits.max, where=above)
     np.copyto(out, limits.min, where=below)
 
@@ -65,14 +65,14 @@ def _sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
     pairwise = x.flags.c_contiguous and axes[0] == x.ndim - len(axes) and out.flags.c_contiguous
     short = math.prod([x.shape[axis] for axis in axes]) <= _SHORT_SUM
     if x.dtype == np.float16 or (x.dtype == np.float32 and not pairwise and not short):
-        np.copyto(out, np.add.reduce(x, axes, np.float64, None, True), casting="same_kind")
+        np.copyto(out, np.add.reduce(x, axes, np.float64, keepdims=True), casting="same_kind")
     else:
-        np.add.reduce(x, axes, x.dtype, out, True)
+        np.add.reduce(x, axes, x.dtype, out, keepdims=True)
 
 
 def _runs(indices: tuple[Array, ...], shape: Shape) -> tuple[Array, Array]:
     """A stable order that brings equal indices together, and where in it each run of them starts."""
-    keys = indices[0] if len(indices) == 1 else np.ravel_multi_index(indices, shape[: len(indices)])
+    keys: Array = indices[0] if len(indices) == 1 else np.ravel_multi_index(indices, shape[: len(indices)])
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     return order, np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
@@ -166,7 +166,7 @@ class NumPyKernels:
 
     @hookimpl
     def max(self, x: Array, axes: tuple[int, ...], out: Array) -> None:
-        quiet().run(np.maximum.reduce, x, axes, None, out, True)
+        quiet().run(lambda: np.maximum.reduce(x, axes, out=out, keepdims=True))
 
     @hookimpl
     def check_index(self, index: Array, size: int, wrap: bool, out: Array) -> None:

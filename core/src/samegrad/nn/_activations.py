@@ -28,7 +28,9 @@ def _softmax_values(x: Array, axes: tuple[int, ...]) -> Array:
 
 def _log_softmax_values(x: Array, axes: tuple[int, ...]) -> Array:
     x = _shifted(x, axes)
-    return apply("subtract", x, operations.broadcast_to(apply("log", _along("sum", apply("exp", x), axes)), x.spec.shape))
+    return apply(
+        "subtract", x, operations.broadcast_to(apply("log", _along("sum", apply("exp", x), axes)), x.spec.shape)
+    )
 
 
 _relu = Primitive(lambda x: apply("maximum", x, 0), lambda g, out: where(out <= 0, 0, g))

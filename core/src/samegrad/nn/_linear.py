@@ -14,7 +14,9 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     >>> F.linear(sg.ones((1, 3)), sg.ones((2, 3)), sg.asarray([0.0, 10.0])).tolist()
     [[3.0, 13.0]]
     """
-    x, weight, *biases = promoted("apply linear to", (input, weight) if bias is None else (input, weight, bias), NUMBERS)
+    x, weight, *biases = promoted(
+        "apply linear to", (input, weight) if bias is None else (input, weight, bias), NUMBERS
+    )
     if not x.ndim or weight.ndim not in (1, 2) or x.shape[-1] != weight.shape[-1]:
         raise InvalidValueError(
             f"linear needs an input (..., inputs) and a weight (outputs, inputs), not {x.shape} and {weight.shape}"

@@ -127,7 +127,9 @@ class Optimizer:
 
 def _listed(params: Any) -> list[Any]:
     if isinstance(params, Tensor | set | frozenset | Mapping) or not isinstance(params, Iterable):
-        raise InvalidTypeError(f"the parameters must be in a list or another ordered iterable, not a {type(params).__name__}")
+        raise InvalidTypeError(
+            f"the parameters must be in a list or another ordered iterable, not a {type(params).__name__}"
+        )
     return list(params)
 
 

@@ -71,7 +71,11 @@ class SGD(Optimizer):
                 velocity = direction
                 step.entries.append((state, "momentum_buffer", wrap(operations.cast(velocity, parameter.dtype))))
             else:
-                push = apply("subtract", direction, times("dampening", direction)) if is_nonzero(group, "dampening") else direction
+                push = (
+                    apply("subtract", direction, times("dampening", direction))
+                    if is_nonzero(group, "dampening")
+                    else direction
+                )
                 velocity = apply("add", times("momentum", widened(buffer._array)), push)
                 step.store(buffer, velocity)
             direction = apply("add", direction, times("momentum", velocity)) if group["nesterov"] else velocity
