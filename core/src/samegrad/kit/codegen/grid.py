@@ -39,7 +39,7 @@ class GridSyntax(NamedTuple):
     group_id: str
     local_id: str
     float16_header: str
-    index: str
+    index_type: str
     unsigned_half_index: str
 
 
@@ -47,7 +47,8 @@ OPENCL_SYNTAX = GridSyntax(
     dialect=OPENCL,
     entry="__kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void",
     function="static inline",
-    never_inlined="static __attribute__((noinline))",
+    # Without the width, clang splits each 512-bit vector of such a function in two.
+    never_inlined="static __attribute__((noinline, min_vector_width(512)))",
     in_global="__global ",
     in_local="__local ",
     local_array="__local ",
@@ -56,7 +57,7 @@ OPENCL_SYNTAX = GridSyntax(
     group_id="get_group_id(0)",
     local_id="get_local_id(0)",
     float16_header="dialect_opencl_float16.h",
-    index="long",
+    index_type="long",
     unsigned_half_index="uint",
 )
 
@@ -208,10 +209,10 @@ def _kernel(
     group = "group" if serial else syntax.group_id
     source = Template(template.strip("\n")).substitute(
         kernel=f"{syntax.never_inlined} void\n{name}_task" if serial else entry,
-        geometry=f"{last}, {syntax.index} group" if serial else last,
+        geometry=f"{last}, {syntax.index_type} group" if serial else last,
         seek="\n    ".join(f"{pointer} += offsets.{pointer};" for pointer in pointers),
         group=group,
-        item=group if serial else f"(({syntax.index}){group} * {group_size} + {syntax.local_id})",
+        item=group if serial else f"(({syntax.index_type}){group} * {group_size} + {syntax.local_id})",
     )
     if spilled:
         source = f"#define g (*geometry)\n{source}\n#undef g"
@@ -221,7 +222,9 @@ def _kernel(
         source += f"\n\n{entry}{head}{last})\n{{\n    {name}_task({arguments});\n}}"
     declarations = [
         textwrap.fill(
-            f"typedef struct {{ {syntax.index} {', '.join(fields)}; }} {name}_{kind};", 120, subsequent_indent="    "
+            f"typedef struct {{ {syntax.index_type} {', '.join(fields)}; }} {name}_{kind};",
+            120,
+            subsequent_indent="    ",
         )
         for kind, fields in (("offsets", pointers), ("geometry", members))
     ]
@@ -230,7 +233,7 @@ def _kernel(
 
 @functools.cache
 def _tile_functions(syntax: GridSyntax, group_size: int) -> str:
-    index, narrow = syntax.index, syntax.unsigned_half_index
+    index, narrow = syntax.index_type, syntax.unsigned_half_index
     return f"""
 /* a / b for numbers that are not negative. Most fit in 32 bits, where division is several times faster. */
 {syntax.function} {index} quotient({index} a, {index} b)

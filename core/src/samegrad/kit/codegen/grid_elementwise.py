@@ -37,9 +37,9 @@ def _template(kernel: Kernel, syntax: GridSyntax, rank: int | None) -> str:
 {{
     $seek
     const Tile tile = TILE($item);
-    for ({syntax.index} row = tile.row; row < tile.end_row; row++) {{
+    for ({syntax.index_type} row = tile.row; row < tile.end_row; row++) {{
         {source.indented(source.locate(syntax, len(kernel.operands), "row", rank), 2)}
-        for ({syntax.index} column = tile.column; column < tile.end_column; column += tile.step) {{
+        for ({syntax.index_type} column = tile.column; column < tile.end_column; column += tile.step) {{
             {source.indented(source.element(kernel, syntax, subscript), 3)}
         }}
     }}

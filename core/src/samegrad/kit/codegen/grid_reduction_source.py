@@ -100,7 +100,7 @@ def reduction_template(
 
 
 def _serial_body(kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank: int | None, across: str) -> str:
-    index, operands = syntax.index, len(kernel.operands)
+    index, operands = syntax.index_type, len(kernel.operands)
 
     def subscript(n: int) -> str:
         lane = source.inner_step(kernel, n, "lane", f"g.inner{n}", general=rank is None)
@@ -148,7 +148,7 @@ def _serial_body(kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank:
 def _group_body(
     kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank: int | None, across: str, group_size: int
 ) -> str:
-    index = syntax.index
+    index = syntax.index_type
     scratch = [f"{syntax.local_array}{total.type} tree{total.operand}[{group_size}];" for total in totals]
     declare = [f"{total.type} {', '.join(total.start(''))};" for total in totals]
     work = source.element(kernel, syntax, lambda n: f"at{n} + deep * g.deep{n}")

@@ -53,7 +53,7 @@ def locate(syntax: GridSyntax, operands: int, position: str, rank: int | None) -
 
     A `rank` of None is read from the geometry.
     """
-    index = syntax.index
+    index = syntax.index_type
     lines = [f"{index} {', '.join(f'at{n} = 0' for n in range(operands))};"]
     if rank == 0:
         return lines
