@@ -87,7 +87,7 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
         raise watching.refusal(min(targets, key=_serial))
     nodes = _ancestors([node for node, _ in seeds], horizon, targets or ())
     ends, needed = _needed(nodes, targets, horizon)
-    flow = Flow(needed)
+    flow = Flow(needed, retain)
     for head, cotangent in seeds:
         if cotangent is None:
             flow.reach(head)

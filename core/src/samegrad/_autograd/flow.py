@@ -82,9 +82,10 @@ class Total:
 class Flow:
     """What has reached each node so far in one backward pass. None means only derivatives of zero."""
 
-    __slots__ = ("needed", "recorded", "totals")
+    __slots__ = ("needed", "recorded", "retain", "totals")
 
-    def __init__(self, needed: Collection[Node]) -> None:
+    def __init__(self, needed: Collection[Node], retain: bool) -> None:
+        self.retain = retain
         self.needed: Collection[Any] = needed
         self.recorded = recording.get() is not None
         self.totals: dict[Any, Tensor | Total | None] = {}

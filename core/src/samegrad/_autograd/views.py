@@ -28,8 +28,9 @@ class Read(Node):
         self.spec = spec
         self.window = window
 
-    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
+    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> bool:
         flow.place(parents[0], self.spec, self.window, self.saved, total)
+        return False
 
 
 class Input(Read):

@@ -70,6 +70,7 @@ class HostState:
 
     def release(self) -> None:
         """Let go of all that the traced function made. Whether an object is new can still be asked."""
+        self.guards.clear()
         self.journal.clear()
         self._known.clear()
         self._adopted = dict.fromkeys(self._adopted)

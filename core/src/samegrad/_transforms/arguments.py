@@ -78,7 +78,7 @@ class Arguments:
         if place is None:
             self.region_of.append(None)
             root, window = views.locate(x, strict=False)
-            return root._array, window, layout, x._window and tuple([id(ref()) for ref, _ in x._window.via if ref()])
+            return root._array, window, layout, x._window and tuple([id(ref()) for ref, _ in x._window.via])
         self.region_of.append(len(self.regions))
         if layout.strides == spec.dense.strides:
             self.regions.append(Region(storage, layout.offset, spec.size))

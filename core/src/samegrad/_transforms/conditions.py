@@ -34,7 +34,6 @@ class Conditions:
                     self._standings.append((tensor, standing(node, floor)))
                 continue
             if found.changed:
-                stand_ins.rewire(tensor)
                 self._changes[call.region_of[number] or 0] = True
             if isinstance(node, Leaf):
                 leaves.add(id(node))

@@ -7,6 +7,7 @@ from .._arrays import dispatch
 from .._arrays.array import Array, spec_of
 from .._arrays.writes import watch
 from .._autograd import views
+from .._autograd.flow import Flow, Total
 from .._autograd.tape import Leaf, Node, next_serial
 from .._autograd.tensor import Tensor, Window, wrap
 from .._compiler.origins import untraceable
@@ -77,8 +78,9 @@ class StandIns:
         if id(tensor) not in self.found and array not in self._tracer.made:
             notes = array.storage.notes
             if notes is None or notes.literal is None:
-                self._tracer.buffer_of(array.storage)
                 self.found[id(tensor)] = Found(tensor, tensor._node, tensor._window, None)
+                if self._tracer.buffer_of(array.storage) in self._tracer.written:
+                    tensor._before_write()  # it went through an alias, or this root would have been met
                 _follow_writes(tensor)
 
     def rewire(self, root: Tensor) -> None:
@@ -97,6 +99,12 @@ class StandIns:
             "runs a backward pass into operations that were recorded before the jit function was called",
             "compute them inside it, .detach() their result, or run the backward pass outside",
         )
+
+    def check_changes(self) -> None:
+        """Raise `Pin` if a proxy has changed its place on the tape in a way that its argument cannot follow."""
+        for found in self.found.values():
+            if found.changed:
+                self.rewire(found.tensor)
 
     def restore(self) -> None:
         """Undo what the trace did to tensors from outside."""
@@ -119,6 +127,16 @@ class StandIns:
         return wrap(array, node)
 
 
+class _Span(views.Read):
+    """It serves every use of a view in one call, so the pass of one head must not free it for the others."""
+
+    __slots__ = ()
+
+    def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> bool:
+        super().backward(total, parents, flow)
+        return True
+
+
 def span_start(view: Tensor) -> tuple[Tensor, int]:
     """The dense root of a view, and where in it the stretch begins that the view spans."""
     root, _ = views.locate(view)
@@ -129,7 +147,7 @@ def span_node(view: Tensor) -> Node | None:
     """A node for that stretch."""
     node, spec, _ = views.source(view, 0)
     start, stop = view._array.layout.extent
-    return node and views.Read(node, spec, Layout((stop - start,), (1,), span_start(view)[1]))
+    return node and _Span(node, spec, Layout((stop - start,), (1,), span_start(view)[1]))
 
 
 def _follow_writes(tensor: Tensor) -> None:

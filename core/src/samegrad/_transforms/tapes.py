@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from .._arrays.array import Array
 from .._autograd.backward import pull
 from .._autograd.flow import Flow, Patch, Total
 from .._autograd.refill import Refill
-from .._autograd.tape import Node, next_serial, recording
+from .._autograd.tape import Node, next_serial
 from .._autograd.tensor import Tensor, wrap
 from .._autograd.views import Tracked
 
@@ -19,6 +20,28 @@ Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 class _Residual(NamedTuple):
     number: int
+
+
+class _Request:
+    """What a backward pass asks of one call. It is one value, where a tuple would be taken apart as arguments."""
+
+    __slots__ = ("freed", "retain", "wanted")
+
+    def __init__(self, wanted: tuple[bool, ...], freed: frozenset[int], retain: bool) -> None:
+        self.wanted = wanted
+        self.freed = freed
+        self.retain = retain
+
+    def __hash__(self) -> int:
+        return hash((self.wanted, self.freed))
+
+    def __eq__(self, other: Any) -> bool:
+        return (self.wanted, self.freed, self.retain) == (other.wanted, other.freed, other.retain)
+
+
+_Seeds = dict[int, Tensor | None]
+_Pulled = tuple[dict[int, Total | None], frozenset[int]]
+"""The totals of the wanted sources that were reached, and the serials of the copies that are now freed."""
 
 
 class Template:
@@ -73,81 +96,88 @@ class Template:
         return len(self.heads) - 1
 
     def pull(
-        self,
-        residuals: Sequence[Array],
-        sources: Sequence[Node | None],
-        wanted: Sequence[bool],
-        seeds: dict[int, Tensor | None],
-    ) -> dict[int, Total | None]:
-        """Put the copies on the tape above `sources`, and return the totals of those that are wanted and reached."""
+        self, residuals: Sequence[Array], sources: Sequence[Node | None], request: _Request, seeds: _Seeds
+    ) -> _Pulled:
+        """Put the copies on the tape above `sources`, and run a backward pass over them."""
         nodes: dict[int | None, Node] = {-1 - at: _Through((source,), ()) for at, source in enumerate(sources)}
         for serial in sorted(self._copies):
             bare, parents = self._copies[serial]
             node = nodes[serial] = copy.copy(bare)
-            node.parents, node.serial = tuple(map(nodes.get, parents)), next_serial()
+            node.parents = None if serial in request.freed else tuple(map(nodes.get, parents))
             node.saved = _mapped(bare.saved, _Residual, lambda residual: residuals[residual.number])
-        targets = {nodes[-1 - at]: at for at, wants in enumerate(wanted) if wants}
+            node.serial = next_serial()
+        targets = {nodes[-1 - at]: at for at, wants in enumerate(request.wanted) if wants}
         heads = [(nodes[self.heads[number]], cotangent) for number, cotangent in seeds.items()]
-        return {
-            targets[node]: total for node, total in pull(heads, targets, retain=recording.get() is not None).items()
-        }
+        totals = {targets[node]: total for node, total in pull(heads, targets, retain=request.retain).items()}
+        return totals, frozenset([serial for serial in self._copies if nodes[serial].parents is None])
 
-    def pull_compiled(
-        self, residuals: Sequence[Array], wanted: Sequence[bool], seeds: dict[int, Tensor | None]
-    ) -> dict[int, Total | None]:
-        totals: dict[int, Total | None] = {}
-        for at, flat in self._pull_compiled(list(map(wrap, residuals)), bytes(wanted), seeds).items():
-            total = totals[at] = flat and Total(flat[0], flat[1])
-            if total is not None:
-                for window, indices, values in flat[2]:
+    def pull_compiled(self, residuals: Sequence[Array], request: _Request, seeds: _Seeds) -> _Pulled:
+        """`pull`, for a pass that is not recorded."""
+        flat, freed = self._pull_compiled(list(map(wrap, residuals)), request, seeds)
+        totals: dict[int, Total | None] = dict.fromkeys(flat)
+        for at, pulled in flat.items():
+            if pulled is not None:
+                spec, part, patches = pulled
+                total = totals[at] = Total(spec, part)
+                for window, indices, values in patches:
                     total.add_patch(Patch(window, tuple([index._array for index in indices]), values))
-        return totals
+        return totals, freed
 
-    def _pull_flat(self, residuals: list[Tensor], wanted: bytes, seeds: dict[int, Tensor | None]) -> dict[int, Any]:
+    def is_spent(self, freed: frozenset[int]) -> bool:
+        return len(freed) == len(self._copies)
+
+    def _pull_flat(
+        self, residuals: list[Tensor], request: _Request, seeds: _Seeds
+    ) -> tuple[dict[int, Any], frozenset[int]]:
         """`pull`, from and to trees of tensors. Patches stay patches, so a look-up still costs what it touches."""
-        totals = self.pull([x._array for x in residuals], [None] * len(wanted), list(map(bool, wanted)), seeds)
+        totals, freed = self.pull([x._array for x in residuals], [None] * len(request.wanted), request, seeds)
         flat: dict[int, Any] = dict.fromkeys(totals)
         for at, total in totals.items():
             if total is not None and total.part is not None:
                 flat[at] = total.spec, total.dense(), []
             elif total is not None:
-                patches = [
-                    (window, list(map(wrap, indices)), values) for window, indices, values in total.take_patches()
-                ]
+                patches = [(window, list(map(wrap, rows)), values) for window, rows, values in total.take_patches()]
                 flat[at] = total.spec, None, patches
-        return flat
+        return flat, freed
 
 
 class Called(Node):
     """One call. Its parents are the sources, and it saves the residuals."""
 
-    __slots__ = ("template",)
+    __slots__ = ("freed", "outputs", "template")
 
     def __init__(self, template: Template, sources: tuple[Node | None, ...], residuals: list[Array]) -> None:
         super().__init__(sources, residuals)
         self.template = template
+        self.freed: frozenset[int] = frozenset()
+        self.outputs: list[weakref.ref[Output]] = []
 
     def backward(self, total: Any, parents: tuple[Node | None, ...], flow: Flow) -> bool:
         seeds = {number: total[number] and total[number].dense() for number in sorted(total)}
-        wanted = [parent in flow.needed for parent in parents]
-        if recording.get() is None:
-            totals = self.template.pull_compiled(self.saved, wanted, seeds)
+        request = _Request(tuple([parent in flow.needed for parent in parents]), self.freed, flow.retain)
+        if flow.recorded:
+            totals, self.freed = self.template.pull(self.saved, parents, request, seeds)
         else:
-            totals = self.template.pull(self.saved, parents, wanted, seeds)
+            totals, self.freed = self.template.pull_compiled(self.saved, request, seeds)
         for at, pulled in sorted(totals.items()):
             flow.reach(parents[at]) if pulled is None else flow.hand_over(parents[at], pulled)
-        return True
+        for ref in self.outputs:  # a head is freed too if the pass went through it inside the call
+            output = ref()
+            if output is not None and self.template.heads[output.number] in self.freed:
+                output.parents = output.saved = None
+        return not self.template.is_spent(self.freed)
 
 
 class Output(Tracked):
     """One head of a call. The call's total is a dict of the totals of its heads."""
 
-    __slots__ = ("number",)
+    __slots__ = ("__weakref__", "number")
 
     def __init__(self, call: Called, number: int, refill: Refill | None) -> None:
         super().__init__((call,), ())
         self.number = number
         self.refill = refill
+        call.outputs.append(weakref.ref(self))
 
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         self._gathered(parents[0], flow)[self.number] = flow.as_total(total)

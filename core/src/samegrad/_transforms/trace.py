@@ -94,6 +94,7 @@ class Trace:
         try:
             with intercepted_by(tracer):
                 result = _call_unchanged(function, stand_ins.arguments(), keywords)
+            stand_ins.check_changes()
             self.conditions = Conditions(call, tracer, stand_ins)
             draftsman = Draftsman(tracer, stand_ins, compiler)
             leaves: list[Any] = []
@@ -110,6 +111,9 @@ class Trace:
                     draftsman.place_on_tape(found.tensor)
             self._arguments = list(map(tracer.buffer_of, stand_ins.storages))
             return draftsman
+        except Exception:
+            stand_ins.check_changes()  # a proxy may be to blame
+            raise
         finally:
             observer.reset(token)
             stand_ins.restore()
