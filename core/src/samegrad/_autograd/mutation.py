@@ -14,12 +14,17 @@ from ..contract import Layout
 from ..contract.errors import AutogradError, InvalidValueError
 from . import linear, views
 from .refill import Refill
-from .tape import Leaf, Node, observer, recording
+from .tape import Dead, Leaf, Node, observer, recording, why_dead
 from .tensor import Tensor
 from .views import Input
 
 if TYPE_CHECKING:
     from .flow import Flow, Total
+
+_CHANGED_OFF_THE_RECORD = (
+    "a recorded tensor was changed in place, by an operator such as *=, while nothing was being recorded, and was "
+    "used afterwards; move that line inside samegrad.record(), or .detach() the tensor to make it a constant"
+)
 
 
 class Write(views.Tracked):
@@ -53,8 +58,13 @@ class Write(views.Tracked):
             flow.hand_over(old, total)
 
 
-def write(target: Tensor, values: Tensor, indices: tuple[Array, ...] = (), *, adds: bool = False) -> None:
-    """`target[indices] = values`, or `+=` with repeats summed. `values` has the right device, dtype and shape."""
+def write(
+    target: Tensor, values: Tensor, indices: tuple[Array, ...] = (), *, adds: bool = False, revises: bool = False
+) -> None:
+    """`target[indices] = values`, or `+=` with repeats summed. `values` has the right device, dtype and shape.
+
+    `revises` says that the values were computed from the target.
+    """
     floor = recording.get()
     source = None if floor is None or not target._array.spec.floating else views.edge(values, floor)
 
@@ -63,7 +73,7 @@ def write(target: Tensor, values: Tensor, indices: tuple[Array, ...] = (), *, ad
         x = operations.copy(x) if indices and x.overlaps(out) else operations.apart_from(out, x)
         operations.scatter("scatter_add" if adds else "scatter", x, indices, out)
 
-    _mutate(target, source, store, indices, adds)
+    _mutate(target, source, store, indices, adds, revises)
 
 
 def update(target: Tensor, kernel: str, operand: Tensor) -> None:
@@ -73,19 +83,32 @@ def update(target: Tensor, kernel: str, operand: Tensor) -> None:
         out = target._array
         dispatch.call(kernel, (out, operations.apart_from(out, operand._array)), out)
 
-    _mutate(target, None, store, (), False)
+    _mutate(target, None, store, (), False, revises=True)
+
+
+def is_off_the_record(target: Tensor) -> bool:
+    """Whether `target` has a live tape that would not see an operation on it now."""
+    if recording.get() is not None:
+        return False
+    node = views.locate(target, strict=False)[0]._node
+    return node is not None and bool(node.parents)
 
 
 def _mutate(
-    target: Tensor, source: Node | None, store: Callable[[], None], indices: tuple[Array, ...], adds: bool
+    target: Tensor,
+    source: Node | None,
+    store: Callable[[], None],
+    indices: tuple[Array, ...],
+    adds: bool,
+    revises: bool,
 ) -> None:
     array = target._array
-    if array.layout.repeats:
+    floor = recording.get()
+    root, window = views.locate(target, strict=floor is not None)
+    if array.layout.repeats or (source is not None and root._array.layout.repeats):
         raise InvalidValueError(
             "cannot write in place to a broadcast tensor, whose elements share memory; copy it first"
         )
-    floor = recording.get()
-    root, window = views.locate(target, strict=floor is not None)
     node = root._node
     if isinstance(node, Leaf | Input):
         if floor is not None and (source is not None or node.serial >= floor):
@@ -94,7 +117,7 @@ def _mutate(
                 "argument under a transform); write to a copy, or update a parameter inside samegrad.pause()"
             )
     elif node is not None or source is not None:
-        node = _node_after(root, window or root._array.spec.dense, source, indices, adds)
+        node = _node_after(root, window or root._array.spec.dense, source, indices, adds, revises)
     before_write(array.storage)
     store()
     root._node = node
@@ -104,7 +127,7 @@ def _mutate(
 
 
 def _node_after(
-    root: Tensor, window: Layout, source: Node | None, indices: tuple[Array, ...], adds: bool
+    root: Tensor, window: Layout, source: Node | None, indices: tuple[Array, ...], adds: bool, revises: bool
 ) -> Node | None:
     old, spec = root._node, root._array.spec
     replaces = not indices and not adds
@@ -112,14 +135,22 @@ def _node_after(
     watching = observer.get()
     if watching is not None:
         watching.rewire(root)
-    if old is not None and old.parents is None and old.serial < (recording.get() or 0):
+    floor = recording.get()
+    if old is not None and floor is None:
+        # Taking the new values for constants would give `loss /= 2` a gradient of zero.
+        if revises and (old.parents or isinstance(old, Dead)):
+            return Dead(_CHANGED_OFF_THE_RECORD)
+        if replaces and window.size == spec.size:
+            return None
+    if old is not None and old.parents is None and old.serial < (floor or 0):
         old = None  # to this transform it is a constant, freed or not
-    if old is None or (replaces and window.size == spec.size and old.parents is None):
+    # A buffer that is wholly overwritten forgets its past, or refilling it in a loop would keep every step alive.
+    if old is None or (replaces and window.size == spec.size and (old.parents is None or refill is not None)):
         if source is None:
             return None
         old, refill = None, Refill(set())
     elif old.parents is None and spec.size:
-        old, refill = None, Refill({*refill.written} if refill else {spec.dense}, spec.size)
+        old, refill = None, Refill({*refill.written} if refill else {spec.dense}, spec.size, why_dead(old))
     elif watching is not None and old.serial < watching.start:
         refill = copy.copy(refill)  # it belongs to the caller's tape, which a trace must leave as it is
     if refill is not None:
