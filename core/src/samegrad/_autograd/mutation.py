@@ -150,7 +150,7 @@ def _node_after(
             return None
         old, refill = None, Refill(set())
     elif old.parents is None and spec.size:
-        old, refill = None, Refill({*refill.written} if refill else {spec.dense}, spec.size, why_dead(old))
+        refill, old = Refill({*refill.written} if refill else {spec.dense}, spec.size, why_dead(old)), None
     elif watching is not None and old.serial < watching.start:
         refill = copy.copy(refill)  # it belongs to the caller's tape, which a trace must leave as it is
     if refill is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..contract import Layout
+from .tape import FREED
 
 
 class Refill:
@@ -17,22 +18,23 @@ class Refill:
     One object serves a whole run of writes to the buffer and is brought up to date by each.
     """
 
-    __slots__ = ("stale", "written")
+    __slots__ = ("reason", "stale", "written")
 
-    def __init__(self, written: set[Layout], size: int = 0) -> None:
-        """Start from a buffer whose `written` windows are all stale."""
+    def __init__(self, written: set[Layout], size: int = 0, reason: str = FREED) -> None:
+        """Start from a buffer whose `written` windows are all stale, for that reason."""
+        self.reason = reason
         self.written = written
         self.stale = np.zeros(size, bool) if written else None
         for window in written:
             self._mask(window)[...] = True
 
     def __copy__(self) -> Refill:
-        twin = Refill(set())
+        twin = Refill(set(), reason=self.reason)
         twin.written, twin.stale = set(self.written), None if self.stale is None else self.stale.copy()
         return twin
 
     def fingerprint(self) -> Hashable:
-        return frozenset(self.written), None if self.stale is None else self.stale.tobytes()
+        return frozenset(self.written), None if self.stale is None else self.stale.tobytes(), self.reason
 
     def is_stale(self, window: Layout) -> bool:
         return self.stale is not None and bool(self._mask(window).any())

@@ -111,8 +111,12 @@ class Dead(Node):
         self.serial = self.serial if serial is None else serial
 
 
+def why_dead(node: Node) -> str:
+    return node.reason if isinstance(node, Dead) else FREED
+
+
 def dead_end(node: Node) -> AutogradError:
-    return AutogradError(node.reason if isinstance(node, Dead) else FREED)
+    return AutogradError(why_dead(node))
 
 
 class Leaf(Node):

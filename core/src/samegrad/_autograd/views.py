@@ -11,7 +11,7 @@ from .._arrays.array import Array, Spec
 from .._arrays.writes import watch
 from ..contract import Layout, Shape
 from ..contract.errors import AutogradError
-from .tape import FREED, Dead, Leaf, Node, observer
+from .tape import Dead, Leaf, Node, observer
 from .tensor import Tensor, Window, wrap
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def source(x: Tensor, floor: int) -> tuple[Node | None, Spec, Layout | None]:
     if node is None or node.serial < floor:
         return None, spec, window
     if node.parents and node.refill and node.refill.is_stale(window or spec.dense):
-        return Dead(FREED), spec, window
+        return Dead(node.refill.reason), spec, window
     return node, spec, window
 
 

@@ -29,7 +29,7 @@ def in_place(function: Callable[[Tensor, Any], Tensor], kernel: str | None = Non
             raise InvalidValueError(f"cannot store a result of shape {result.shape} in a tensor of shape {x.shape}")
         if result.dtype.kind != x.dtype.kind:
             raise InvalidTypeError(f"cannot store a {result.dtype} result in a {x.dtype} tensor; use .astype()")
-        mutation.write(x, linear.as_dtype(result, x.dtype))
+        mutation.write(x, linear.as_dtype(result, x.dtype), revises=True)
         return x
 
     return operator

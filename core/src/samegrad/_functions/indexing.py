@@ -8,12 +8,12 @@ from .._autograd import linear, mutation, views
 from .._autograd.tape import recording
 from .._autograd.tensor import Tensor, wrap
 from ..contract import Shape
-from ..contract.errors import DeviceError, InvalidTypeError, InvalidValueError
+from ..contract.errors import AxisError, DeviceError, InvalidTypeError, InvalidValueError
 from . import logic
 from .choosing import where
 from .conversion import asarray
 from .operands import is_number, number, placed, single
-from .subscripts import check_mask, select
+from .subscripts import select
 
 
 def getitem(x: Tensor, key: Any) -> Tensor:
@@ -31,9 +31,9 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 def setitem(x: Tensor, key: Any, value: Any) -> None:
     """`x[key] = value`. Where an index repeats, the last write wins."""
     values = _assignable(value, x)
-    if isinstance(key, Tensor) and key.dtype.kind == "b" and key.device is x.device and _fills(values, key, x):
-        # No shape here depends on the mask's values, so it can be compiled.
-        check_mask(key, x.shape[: key.ndim])
+    if _fills(values, key, x) and not mutation.is_off_the_record(x):
+        # No shape here depends on the mask's values, so it can be compiled. But it rewrites the other elements too,
+        # which keep their gradient only if that is recorded.
         mask = linear.reshape(key, key.shape + (1,) * (x.ndim - key.ndim))
         mutation.write(x, where(mask, _fitted(values, x.shape[key.ndim :]), x))
         return
@@ -56,7 +56,8 @@ def take(x: Tensor, indices: Any, /, axis: int | None = None) -> Tensor:
     >>> sg.take(sg.asarray([10, 20, 30]), sg.asarray([2, 0, -1])).tolist()
     [30, 10, 30]
     """
-    x, indices = single("take from", x), _integers(indices, x)
+    x = single("take from", x)
+    indices = _integers(indices, x)
     if axis is None:
         x, axis = linear.reshape(x, (x.size,)), 0
     return getitem(x, (*[slice(None)] * layouts.checked_axis(axis, x.ndim), indices))
@@ -68,7 +69,8 @@ def take_along_axis(x: Tensor, indices: Tensor, /, axis: int = -1) -> Tensor:
     >>> sg.take_along_axis(sg.asarray([[1, 2], [3, 4]]), sg.asarray([[1], [0]])).tolist()
     [[2], [3]]
     """
-    x, indices = single("take from", x), _integers(indices, x)
+    x = single("take from", x)
+    indices = _integers(indices, x)
     axis = layouts.checked_axis(axis, x.ndim)
     others = [(*shape[:axis], *shape[axis + 1 :]) for shape in (x.shape, indices.shape)]
     if indices.ndim != x.ndim or layouts.broadcast_shapes(others) is None:
@@ -90,7 +92,10 @@ def boolean_mask(x: Tensor, mask: Tensor, /, axis: int = 0) -> Tensor:
     """
     x = single("mask", x)
     keep = logic.truth(asarray(placed("mask", (x, mask))[1][1], device=x.device))
-    return getitem(x, (*[slice(None)] * layouts.checked_axis(axis, x.ndim), keep))
+    axis = layouts.checked_axis(axis, x.ndim)
+    if keep.shape != x.shape[axis : axis + keep.ndim]:
+        raise AxisError(f"a mask of shape {keep.shape} does not fit shape {x.shape} from axis {axis} on")
+    return getitem(x, (*[slice(None)] * axis, keep))
 
 
 def _integers(indices: Any, x: Tensor) -> Tensor:
@@ -114,9 +119,11 @@ def _assignable(value: Any, x: Tensor) -> Tensor:
     return linear.as_dtype(value, x.dtype)
 
 
-def _fills(values: Tensor, mask: Tensor, x: Tensor) -> bool:
-    """Whether every position that the mask picks gets the same values."""
-    return mask.ndim <= x.ndim and math.prod(values.shape[: max(0, values.ndim - x.ndim + mask.ndim)]) == 1
+def _fills(values: Tensor, key: Any, x: Tensor) -> bool:
+    """Whether the key is one mask, and every position that it picks gets the same values."""
+    if not isinstance(key, Tensor) or key.dtype.kind != "b" or key.device is not x.device:
+        return False
+    return key.shape == x.shape[: key.ndim] and math.prod(values.shape[: max(0, values.ndim - x.ndim + key.ndim)]) == 1
 
 
 def _fitted(values: Tensor, shape: Shape) -> Tensor:

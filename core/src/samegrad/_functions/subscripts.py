@@ -76,11 +76,6 @@ def select(x: Tensor, key: Any) -> Selection:
     return Selection(view, indices, shape, fancy[0][1] if adjacent else 0)
 
 
-def check_mask(mask: Index, shape: Shape) -> None:
-    if mask.shape != shape:
-        raise IndexingError(f"a mask of shape {mask.shape} does not fit axes of lengths {shape}")
-
-
 def _item(item: Any, device: Device) -> Any:
     """One of None, the ellipsis, a slice, an `int`, and an integer or bool tensor or NumPy array."""
     if item is None or item is ... or type(item) in (slice, int):
@@ -111,7 +106,8 @@ def _axes_used(item: Any) -> int:
 
 def _positions(mask: Index, shape: Shape) -> list[Index]:
     """The indices of the true elements, along each axis. A 0-d mask has one new axis."""
-    check_mask(mask, shape)
+    if any(own not in (0, length) for own, length in zip(mask.shape, shape, strict=True)):
+        raise IndexingError(f"a mask of shape {mask.shape} does not fit axes of lengths {shape}")
     if isinstance(mask, np.ndarray):
         return list(np.nonzero(np.atleast_1d(mask)))
     rest, found = operations.nonzero(mask._array), []
@@ -124,7 +120,7 @@ def _positions(mask: Index, shape: Shape) -> list[Index]:
 def _checked(index: Index, size: int, shape: Shape, device: Device) -> Array:
     """The flat indices as the kernels take them, in memory of their own."""
     count = math.prod(shape)
-    if not count:
+    if not count and index.ndim:  # as in NumPy, a 0-d index is checked like an integer, even if it picks nothing
         return dispatch.allocate(spec_of(device, device._index_dtype, (0,)))
     if isinstance(index, Tensor):
         array = operations.check_index(index._array, size)
