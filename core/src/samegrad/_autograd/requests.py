@@ -28,7 +28,7 @@ def attach_grad(x: Tensor, grad_req: GradReq = "write", *, buffer: Tensor | None
     if grad_req == "null":
         if leaf is not None:
             write_state(leaf, "req", "null")  # for the tapes that still lead to it
-        if views.locate(x, strict=False)[0]._node is not None:
+        if x._window is not None or x._node is not None:
             make_root(x, None)
     elif leaf is None:
         make_root(x, Leaf(grad_req, wrap(operations.full(0, x._array.spec)) if buffer is None else buffer))
