@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ._arrays import layouts, operations, threefry
+from ._arrays import dispatch, layouts, operations, threefry
 from ._arrays.array import Array, Spec
 from ._arrays.layouts import ShapeLike
 from ._arrays.operations import elementwise as _apply
@@ -89,6 +89,7 @@ def _float_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike) -
     spec = new_spec(shape, dtype, device)
     if not spec.floating:
         raise InvalidTypeError(f"this distribution gives floats, not {spec.dtype}")
+    dispatch.check_fits(spec)  # before the counters, which grow by steps, have filled the memory
     return spec
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._devices.device import Device
 from ..contract import DType, Layout, Shape
-from ..contract.errors import InvalidTypeError
+from ..contract.errors import InvalidTypeError, OutOfMemoryError
 
 if TYPE_CHECKING:
     from .writes import Notes
@@ -45,6 +45,8 @@ class Spec:
 @functools.lru_cache(maxsize=4096)
 def spec_of(device: Device, dtype: DType, shape: Shape) -> Spec:
     require_dtype(device, dtype, "create a tensor of")
+    if math.prod([length or 1 for length in shape]) * dtype.itemsize >> 62:  # even for a view, or an empty tensor
+        raise OutOfMemoryError(f"a {dtype} tensor of shape {shape} does not fit the memory of any device")
     return Spec(device, dtype, shape)
 
 

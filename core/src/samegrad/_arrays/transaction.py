@@ -15,9 +15,8 @@ write_lock = threading.RLock()
 """Held from the first read of what a transaction will change until its last write."""
 
 # The signals whose Python handlers commonly raise. `_signal` is `signal` without its slow conversions to enums.
-_INTERRUPTS = [
-    int(getattr(signal, name)) for name in ("SIGINT", "SIGTERM", "SIGALRM", "SIGBREAK") if hasattr(signal, name)
-]
+_NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGPROF")
+_INTERRUPTS = [int(getattr(signal, name)) for name in _NAMES if hasattr(signal, name)]
 
 
 def uninterrupted(action: Callable[..., None], *arguments: Any) -> None:

@@ -166,9 +166,11 @@ def pad(x: Tensor, /, pad_width: Any, mode: str = "constant", *, constant_values
     """
     x = single("pad", x)
     widths, value = _widths(pad_width, x.ndim), number(constant_values, "constant_values")
+    shape = tuple([n + sum(pair) for pair, n in zip(widths, x.shape, strict=True)])
+    dispatch.check_fits(x._array.spec.reshaped(shape))
     if mode == "constant":
         inside = tuple([slice(before, before + n) for (before, _), n in zip(widths, x.shape, strict=True)])
-        return _pad(x, tuple([n + sum(pair) for pair, n in zip(widths, x.shape, strict=True)]), inside, value)
+        return _pad(x, shape, inside, value)
     if mode not in ("edge", "reflect", "symmetric", "wrap") or value:
         raise InvalidValueError(
             f"pad takes the mode 'constant', or without constant_values 'edge', 'reflect', 'symmetric' or 'wrap'; "
@@ -185,10 +187,10 @@ def pad(x: Tensor, /, pad_width: Any, mode: str = "constant", *, constant_values
 
 def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     try:
-        widths = np.broadcast_to(pad_width, (ndim, 2))
+        widths = np.broadcast_to(pad_width if ndim else 0, (ndim, 2))
     except ValueError:
         raise InvalidValueError(f"pad_width needs (before, after) for each of {ndim} axes, not {pad_width}") from None
-    if widths.size and widths.dtype.kind not in "iu":
+    if widths.dtype.kind not in "iu":
         raise InvalidTypeError(f"pad_width must hold integers, not {pad_width!r}")
     if (widths < 0).any():
         raise InvalidValueError(f"pad_width cannot be negative: {pad_width}")

@@ -6,7 +6,7 @@ from .._arrays.operations import elementwise as apply
 from .._arrays.promotion import DTypeLike, checked_dtype
 from .._autograd.linear import as_dtype
 from .._autograd.primitive import Primitive
-from .._autograd.tensor import Tensor
+from .._autograd.tensor import Tensor, checked_tensor
 from .._functions.choosing import where
 from .._functions.elementary import exp
 from .._functions.operands import FLOATS, NUMBERS, single, widened
@@ -50,7 +50,7 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """
     result = _relu(single("take relu of", input, NUMBERS))
     if inplace:
-        input[...] = result
+        checked_tensor(input, "the input of an in-place relu")[...] = result
     return input if inplace else result
 
 

@@ -1,6 +1,6 @@
 """What all optimizers share: groups of parameters, their state, and a step that is all or nothing."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from .._arrays import dispatch, operations
@@ -57,12 +57,12 @@ class Optimizer:
             raise InvalidTypeError("a parameter group is a dict with the key 'params'")
         given = param_group["params"]
         params = [given] if isinstance(given, Tensor) else _listed(given)
-        seen = {id(x) for group in self.param_groups for x in group["params"]}
+        seen = {_place(x) for group in self.param_groups for x in group["params"]}
         for x in params:
             _check_parameter(checked_tensor(x, "a parameter"))
-            if id(x) in seen:
+            if _place(x) in seen:
                 raise InvalidValueError(f"a parameter of shape {x.shape} is given to the optimizer twice")
-            seen.add(id(x))
+            seen.add(_place(x))
         group = Settings({**self.defaults, **param_group, "params": params})
         states = {x: Settings({}) for x in params}
         for settings in (group, *states.values()):
@@ -131,6 +131,11 @@ def _listed(params: Any) -> list[Any]:
             f"the parameters must be in a list or another ordered iterable, not a {type(params).__name__}"
         )
     return list(params)
+
+
+def _place(x: Tensor) -> Hashable:
+    """The same for two tensors over the same memory, of whose updates one would be lost."""
+    return x._array.storage, x._array.layout
 
 
 def _check_parameter(x: Tensor) -> None:
