@@ -1,0 +1,144 @@
+"""What all optimizers share: stale gradients, groups, and a step that is all or nothing."""
+
+import copy
+import pickle
+import signal
+
+import pytest
+
+import samegrad as sg
+from tests.autograd.leaves import assert_equal, leaf, refused, run, tensor
+from tests.autograd.probe import Probe
+
+
+@pytest.mark.parametrize("request_", ["write", "add"])
+@pytest.mark.parametrize(
+    ("event", "fresh"),
+    [
+        (lambda x, optimizer: None, False),
+        (lambda x, optimizer: run(lambda: x * x), True),
+        (lambda x, optimizer: run(lambda: sg.stop_gradient(x)), True),
+        (lambda x, optimizer: x.grad[1:].__imul__(2), True),
+        (lambda x, optimizer: (run(lambda: x * x), optimizer.zero_grad()), False),
+        (lambda x, optimizer: (run(lambda: x * x), x.zero_grad()), False),
+        (lambda x, optimizer: (run(lambda: x * x), x.attach_grad("null")), False),
+    ],
+    ids=["nothing", "backward", "zero total", "by hand", "zero_grad", "the tensor's zero_grad", "frozen"],
+)
+def test_only_a_gradient_written_since_the_last_step_is_applied(request_, event, fresh):
+    x = leaf([1, 2], request_, 1)
+    optimizer = sg.optim.SGD([x], lr=0.1, momentum=0.9, weight_decay=0.1)
+    optimizer.step()
+    before = x.tolist()
+    event(x, optimizer)
+    optimizer.step()
+    assert (x.tolist() != before) == fresh
+
+
+def test_parts_of_one_flat_gradient_buffer_go_stale_apart():
+    flat, values = sg.zeros(2), tensor([1, 1])
+    x, y = values[:1], values[1:]
+    x.attach_grad("add", buffer=flat[:1])
+    y.attach_grad("add", buffer=flat[1:])
+    optimizer = sg.optim.SGD([x, y], lr=1, weight_decay=1)
+    run(lambda: x * 3)
+    optimizer.step()
+    assert_equal(values, [-3, 1])
+    flat *= 0
+    optimizer.step()
+    assert_equal(values, [0, 0])
+
+
+def test_groups_have_their_own_settings():
+    x, y, z = (leaf([0], prior=1) for _ in range(3))
+    optimizer = sg.optim.SGD([{"params": [x]}, {"params": y, "lr": 2}], lr=1)
+    optimizer.add_param_group({"params": iter([z]), "lr": tensor(3)})
+    optimizer.step()
+    assert (x.item(), y.item(), z.item()) == (-1, -2, -3)
+
+
+def test_a_closure_is_recorded_and_its_loss_returned():
+    x = leaf([3])
+
+    def closure():
+        loss = x * x
+        loss.backward()
+        return loss
+
+    assert sg.optim.SGD([x], lr=1).step(closure).item() == 9
+    assert_equal(x, [-3])
+
+
+def test_a_step_does_not_spoil_a_tape_that_is_still_alive():
+    x = leaf([3], prior=1)
+    with sg.record():
+        y = x * x
+        sg.optim.SGD([x], lr=1).step()
+    y.backward()
+    assert (x.item(), x.grad.item()) == (2, 6)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda both: pickle.loads(pickle.dumps(both))])
+def test_a_copy_trains_on_by_itself(duplicate):
+    x = leaf([0], prior=1)
+    optimizer = sg.optim.SGD([x], lr=1, momentum=0.5)
+    optimizer.step()
+    twin, its_optimizer = duplicate((x, optimizer))
+    its_optimizer.step()
+    run(lambda: twin * 2)
+    its_optimizer.step()
+    assert (x.item(), twin.item()) == (-1, -3.5)
+
+
+def out_of_memory():
+    raise MemoryError
+
+
+@pytest.mark.parametrize("fault", [out_of_memory, lambda: signal.raise_signal(signal.SIGINT)])
+@pytest.mark.parametrize("dampening", [0, 0.5])
+def test_a_step_that_fails_can_be_repeated_and_is_taken_once(fault, dampening):
+    probe = Probe()
+
+    def prepared():
+        with sg.default_device(probe.device):
+            params = [leaf([1, 2], prior=at + 1) for at in range(3)]
+        optimizer = sg.optim.SGD(params, lr=0.5, momentum=0.5, dampening=dampening)
+        return optimizer, lambda: repr((params, list(optimizer.state.values())))
+
+    for _ in range(2):  # the first step also makes constants, which later ones reuse
+        optimizer, state = prepared()
+        before = state()
+        probe.reset()
+        optimizer.step()
+    calls, after = list(probe.calls), state()
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        for number in [at for at, name in enumerate(calls) if name == "allocate" or fault is not out_of_memory]:
+            optimizer, state = prepared()
+            probe.on_call(number, fault)
+            with pytest.raises((MemoryError, KeyboardInterrupt)):
+                optimizer.step()
+            probe.reset()
+            assert state() == before or (state() == after and fault is not out_of_memory)
+            optimizer.step()
+            assert state() == after
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        (ValueError, lambda x: []),
+        (ValueError, lambda x: [x, x]),
+        (ValueError, lambda x: [x, x.detach()]),
+        (ValueError, lambda x: [x[0]]),
+        (TypeError, lambda x: x),
+        (TypeError, lambda x: {x}),
+        (TypeError, lambda x: [x, 1.0]),
+        (TypeError, lambda x: [{"lr": 1}]),
+    ],
+)
+def test_bad_parameters(kind, params):
+    with refused(kind):
+        sg.optim.SGD(params(leaf([1, 2])))
