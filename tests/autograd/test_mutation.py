@@ -79,6 +79,26 @@ def test_a_buffer_can_be_refilled_step_after_step():
         buffer.backward()
 
 
+@pytest.mark.parametrize("wrapper", [lambda function: function, sg.jit], ids=["eager", "compiled"])
+def test_a_buffer_can_be_refilled_though_its_last_write_was_never_read(probe, wrapper):
+    x, states = leaf([2]), sg.ones((4, 1))
+
+    @wrapper
+    def step():
+        with sg.record():
+            for at in (1, 2):
+                states[at] = states[at - 1] * x
+            loss = states[2] * 10
+            states[3] = states[2] * x
+        loss.backward()
+
+    for _ in range(4):
+        step()
+        assert_equal(x.grad, [40])
+    with refused(RuntimeError, "freed"):
+        states[3].backward()
+
+
 @pytest.mark.parametrize("write", [lambda x: operator.iadd(x, 1), lambda x: operator.setitem(x[::-1], 0, 5)])
 def test_a_leaf_is_written_only_while_nothing_is_recorded(write):
     x = leaf([1, 2])

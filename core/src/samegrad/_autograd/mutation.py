@@ -39,6 +39,8 @@ class Write(views.Tracked):
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         old, values = parents
         indices = self.saved
+        if self.refill is not None and not flow.retain:
+            self.refill.freed = True
         if not indices and not self.adds and self.window == self.spec.dense:
             flow.reach(old)
             if values in flow.needed:
@@ -136,20 +138,21 @@ def _node_after(
     if watching is not None:
         watching.rewire(root)
     floor = recording.get()
+    ended = old is not None and (old.parents is None or (refill is not None and refill.freed))
     if old is not None and floor is None:
         # Taking the new values for constants would give `loss /= 2` a gradient of zero.
-        if revises and (old.parents or isinstance(old, Dead)):
+        if revises and (not ended or isinstance(old, Dead)):
             return Dead(_CHANGED_OFF_THE_RECORD)
         if replaces and window.size == spec.size:
             return None
-    if old is not None and old.parents is None and old.serial < (floor or 0):
+    if old is not None and ended and old.serial < (floor or 0):
         old = None  # to this transform it is a constant, freed or not
     # A buffer that is wholly overwritten forgets its past, or refilling it in a loop would keep every step alive.
-    if old is None or (replaces and window.size == spec.size and (old.parents is None or refill is not None)):
+    if old is None or (replaces and window.size == spec.size and (ended or refill is not None)):
         if source is None:
             return None
         old, refill = None, Refill(set())
-    elif old.parents is None and spec.size:
+    elif ended and spec.size:
         refill, old = Refill({*refill.written} if refill else {spec.dense}, spec.size, why_dead(old)), None
     elif watching is not None and old.serial < watching.start:
         refill = copy.copy(refill)  # it belongs to the caller's tape, which a trace must leave as it is

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays.array import extents_meet
 from ..contract import Layout
 from .tape import FREED
 
@@ -18,10 +19,11 @@ class Refill:
     One object serves a whole run of writes to the buffer and is brought up to date by each.
     """
 
-    __slots__ = ("reason", "stale", "written")
+    __slots__ = ("freed", "reason", "stale", "written")
 
     def __init__(self, written: set[Layout], size: int = 0, reason: str = FREED) -> None:
         """Start from a buffer whose `written` windows are all stale, for that reason."""
+        self.freed = False  # a write of this run was freed, so no gradient can pass the later ones either
         self.reason = reason
         self.written = written
         self.stale = np.zeros(size, bool) if written else None
@@ -31,13 +33,19 @@ class Refill:
     def __copy__(self) -> Refill:
         twin = Refill(set(), reason=self.reason)
         twin.written, twin.stale = set(self.written), None if self.stale is None else self.stale.copy()
+        twin.freed = self.freed
         return twin
 
     def fingerprint(self) -> Hashable:
-        return frozenset(self.written), None if self.stale is None else self.stale.tobytes(), self.reason
+        return frozenset(self.written), None if self.stale is None else self.stale.tobytes(), self.reason, self.freed
 
     def is_stale(self, window: Layout) -> bool:
         return self.stale is not None and bool(self._mask(window).any())
+
+    def was_recorded(self, window: Layout, size: int) -> bool:
+        """Whether any element of the window may hold a recorded value. The others are constants."""
+        near = {each for each in self.written if extents_meet(each.extent, window.extent)}
+        return not window.size or Refill(near, size).is_stale(window)
 
     def note(self, window: Layout, *, recorded: bool, whole: bool) -> None:
         """Follow a write to the `whole` window, or to unknown parts of it."""

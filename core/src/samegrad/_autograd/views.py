@@ -114,8 +114,12 @@ def source(x: Tensor, floor: int) -> tuple[Node | None, Spec, Layout | None]:
     node, spec = root._node, root._array.spec
     if node is None or node.serial < floor:
         return None, spec, window
-    if node.parents and node.refill and node.refill.is_stale(window or spec.dense):
-        return Dead(node.refill.reason), spec, window
+    refill = node.refill
+    if refill is not None:
+        if node.parents is None or refill.freed:
+            return node if refill.was_recorded(window or spec.dense, spec.size) else None, spec, window
+        if refill.is_stale(window or spec.dense):
+            return Dead(refill.reason), spec, window
     return node, spec, window
 
 
