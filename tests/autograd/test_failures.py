@@ -1,12 +1,16 @@
 """A backward pass changes every gradient or none, whatever fails and whenever it is interrupted."""
 
+import contextlib
+import itertools
 import signal
+import sys
+from contextvars import ContextVar
 
 import pytest
 
 import samegrad as sg
 
-from .leaves import leaf, noise, refused, tensor
+from .leaves import leaf, noise, refused, run, tensor
 
 
 def prepared():
@@ -66,6 +70,30 @@ def test_an_interrupt_waits_for_the_last_write(probe, name):
         (KeyboardInterrupt, "none"),
         (KeyboardInterrupt, "all"),
     }
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_interrupt_at_any_switch_leaves_the_recording_as_it_was(recorded):
+    """Python runs signal handlers as built-in calls return. A profiler raises in their place."""
+    x, interrupted = leaf([3]), []
+
+    def interrupt(frame, event, function):
+        if event == "c_return" and isinstance(getattr(function, "__self__", None), ContextVar) and not next(countdown):
+            interrupted.append(number)
+            raise KeyboardInterrupt
+
+    previous = sys.getprofile()
+    for number in range(100):
+        countdown = itertools.count(number, -1)
+        with sg.record() if recorded else sg.pause():
+            with contextlib.suppress(KeyboardInterrupt):
+                sys.setprofile(interrupt)
+                run(lambda: x * x)
+            sys.setprofile(previous)
+            y = x * x
+        with contextlib.nullcontext() if recorded else refused(RuntimeError, "no head reaches"):
+            y.backward()
+    assert 0 < len(interrupted) < 100
 
 
 def test_an_error_leaves_the_recording_as_it_was():

@@ -3,7 +3,7 @@
 import _signal  # type: ignore[import-not-found]
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any
 
@@ -42,11 +42,20 @@ def uninterrupted(action: Callable[..., None], *arguments: Any) -> None:
                 _signal.signal(number, hold)
         action(*arguments)
     finally:
-        holding = False
-        for number, handler in handlers.items():
-            _signal.signal(number, handler)
+        try:
+            _restore(handlers)
+        except BaseException:  # one that was back in place has raised already
+            _restore(handlers)
+            raise
+        finally:
+            holding = False
         for number, frame in arrived:
             handlers[number](number, frame)
+
+
+def _restore(handlers: Mapping[int, object]) -> None:
+    for number, handler in handlers.items():
+        _signal.signal(number, handler)
 
 
 def write_together(targets: Sequence[Array], write: Callable[[], None], what: str) -> None:

@@ -41,8 +41,9 @@ def backward(
     grads = [None] * len(listed) if out_grads is None else grads
     if len(listed) != len(grads):
         raise InvalidValueError(f"there are {len(listed)} heads but {len(grads)} head gradients")
-    token = recording.set(None)
+    token = recording.set(recording.get())  # `pause`, spelt out for speed
     try:
+        recording.set(None)
         seeds = [seed(checked_tensor(head, "a head"), grad) for head, grad in zip(listed, grads, strict=True)]
         totals = pull(seeds, None, retain=retain_graph)
         if not totals:

@@ -35,8 +35,9 @@ recording: ContextVar[int | None] = ContextVar("samegrad_recording", default=Non
 
 @contextlib.contextmanager
 def recording_from(floor: int | None) -> Iterator[None]:
-    token = recording.set(floor)
+    token = recording.set(recording.get())  # no change yet, since an interrupt can land before the `try`
     try:
+        recording.set(floor)
         yield
     finally:
         recording.reset(token)
