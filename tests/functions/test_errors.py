@@ -57,6 +57,7 @@ MISTAKES = {
         "sg.zeros((0, 2**70))": "memory",
         "sg.broadcast_to(x, (2**62, 2, 3))": "memory",
         "sg.broadcast_to(x, (2**48, 2, 3)) + 1": "out of memory",
+        "sg.asarray(np.broadcast_to(0.0, 2**50), sg.float32)": "out of memory",
         "sg.arange(2**50)": "out of memory",
         "sg.pad(x, 2**25, 'wrap')": "out of memory",
         "sg.random.normal(2**55)": "out of memory",

@@ -132,6 +132,7 @@ def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, A
     dtype = dtype or checked_dtype(host.dtype)
     if host.dtype == dtype:
         return host
+    dispatch.check_fits(spec_of(device, dtype, host.shape))
     cast = np.empty(host.shape, dtype)
     NumPyKernels().copy(host, cast)  # by the rules of astype
     return cast

@@ -95,7 +95,7 @@ def value_and_grad(
     (9.0, 6.0)
     """
     _check_callable(fun)
-    numbers = layouts.integers(argnums, "argnums")
+    numbers, several = layouts.integers(argnums, "argnums"), np.ndim(argnums) > 0
 
     @functools.wraps(fun, updated=())
     def with_gradient(*arguments: Any, **keywords: Any) -> Any:
@@ -117,7 +117,7 @@ def value_and_grad(
             raise InvalidTypeError(f"a gradient needs a function that returns a 0-d float tensor, not {found}")
         gradients = call.pull_back([checked_cotangent(call.outputs[0], None)], retain=False)
         value = (call.result, call.aux) if has_aux else call.result
-        return value, gradients if isinstance(argnums, Sequence) else gradients[0]
+        return value, gradients if several else gradients[0]
 
     return with_gradient
 
