@@ -338,6 +338,7 @@ OPERATIONS = (
     row("concat/repeated", lambda xp, x: xp.concat([x, x, x]), M),
     row("stack", lambda xp, *parts: xp.stack(parts, axis=-1), M, M, corners=[case((), (), ()), case((0,), (0,))]),
     row("pad", named("pad", PAD), M, corners=[case((0, 2))]),
+    *[row(f"pad/{mode}", named("pad", ((1, 4), (5, 0)), mode), M) for mode in ("edge", "reflect", "symmetric", "wrap")],
     row("pad/value", named("pad", 1, constant_values=7), M, dtypes=NUMBERS),
 
     # Selecting.

@@ -1,5 +1,7 @@
 """A compiled function is traced again exactly when a trace no longer stands for the call."""
 
+import copy
+import pickle
 import types
 
 import numpy as np
@@ -186,6 +188,30 @@ def test_a_method_follows_its_object(jit):
     first.training = False
     second.weight = tensor(3, seed=3)
     yield first.forward(x), second.forward(x)
+
+
+@sg.jit
+def doubled(x):
+    return x * 2
+
+
+class Scaler:
+    def __init__(self):
+        self.weight = sg.asarray(2.0, device="cpu")
+        self.run = sg.jit(self.scaled)
+
+    def scaled(self):
+        return self.weight * 3
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))], ids=["copy", "pickle"])
+def test_a_copy_follows_its_own_tensors(clone):
+    first = Scaler()
+    first.run()
+    second = clone(first)
+    second.weight += 1
+    assert (first.run().item(), second.run().item()) == (6, 9)
+    assert clone(doubled) is doubled
 
 
 def test_other_python_values_are_constants():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 import types
 import warnings
 import weakref
@@ -54,6 +55,9 @@ def jit(fun: Callable[P, R]) -> Compiled[P, R]:
     return Compiled(fun, of_user=True)
 
 
+jit.__module__ = "samegrad"  # a pickle must name only what is public
+
+
 class Compiled(Generic[P, R]):
     """What `jit` returns."""
 
@@ -85,6 +89,13 @@ class Compiled(Generic[P, R]):
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A copy or a pickle starts without traces. One that replaced its function in a module goes by that name."""
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return jit, (self._function,)
 
     def __repr__(self) -> str:
         return f"samegrad.jit({self._function!r})"
