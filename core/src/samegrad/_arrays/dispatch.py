@@ -89,7 +89,8 @@ def unary(kernel: str, x: Array) -> Array:
     spec = x.spec
     device = spec.device
     kernels = device._kernels
-    if interceptor.get() is not None or not spec.ordinary or kernel not in kernels:
+    function = kernels.get(kernel)
+    if function is None or not spec.ordinary or interceptor.get() is not None:
         out = allocate(spec)
         call(kernel, (x,), out)
         return out
@@ -99,7 +100,7 @@ def unary(kernel: str, x: Array) -> Array:
     out.base = out.notes = out.kept = None
     try:
         out.handle = handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
-        if kernels[kernel](x.handle, handle) is not NotImplemented:
+        if function(x.handle, handle) is not NotImplemented:
             return out
     except Exception as error:
         raise _explained(error, (x,), spec) from error.__cause__
@@ -112,7 +113,8 @@ def binary(kernel: str, x: Array, y: Array) -> Array:
     spec = x.spec
     device = spec.device
     kernels = device._kernels
-    if interceptor.get() is not None or not spec.ordinary or kernel not in kernels:
+    function = kernels.get(kernel)
+    if function is None or not spec.ordinary or interceptor.get() is not None:
         out = allocate(spec)
         call(kernel, (x, y), out)
         return out
@@ -122,7 +124,7 @@ def binary(kernel: str, x: Array, y: Array) -> Array:
     out.base = out.notes = out.kept = None
     try:
         out.handle = handle = kernels["allocate"](device.index, spec.shape, spec.dtype)
-        if kernels[kernel](x.handle, y.handle, handle) is not NotImplemented:
+        if function(x.handle, y.handle, handle) is not NotImplemented:
             return out
     except Exception as error:
         raise _explained(error, (x, y), spec) from error.__cause__
@@ -130,18 +132,19 @@ def binary(kernel: str, x: Array, y: Array) -> Array:
     return out
 
 
-def accumulate(out: Array, x: Array) -> None:
-    """`out += x`, for arrays with one spec that do not overlap."""
+def update(kernel: str, out: Array, x: Array) -> None:
+    """`out = kernel(out, x)`, for arrays with one spec that do not overlap."""
     spec = out.spec
-    if interceptor.get() is not None or not spec.ordinary:
-        call("add", (out, x), out)
+    function = spec.device._kernels.get(kernel)
+    if interceptor.get() is not None or not spec.ordinary or function is None:
+        call(kernel, (out, x), out)
         return
     try:
-        if spec.device._kernels["add"](out.handle, x.handle, out.handle) is not NotImplemented:
+        if function(out.handle, x.handle, out.handle) is not NotImplemented:
             return
     except Exception as error:
         raise _explained(error, (out, x), spec) from error.__cause__
-    _decompose("add", (out, x), (), out)
+    _decompose(kernel, (out, x), (), out)
 
 
 def from_host(host: NDArray[Any], spec: Spec) -> Array:

@@ -92,13 +92,13 @@ def adopt(owner: object) -> None:
         active.adopt(owner)
 
 
-def write_state(owner: object, name: str, value: Any, implied: bool = False) -> None:
+def write_state(owner: object, name: str, value: Any) -> None:
     """Write the library's own state on the host. In a trace this is replayed after each run."""
     active = interceptor.get()
     if active is None:
         setattr(owner, name, value)
     else:
-        active.write_state(owner, name, value, implied)
+        active.write_state(owner, name, value, implied=False)
 
 
 def feed(supply: Callable[[], Array], spec: Spec) -> Array:

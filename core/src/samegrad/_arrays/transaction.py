@@ -1,6 +1,7 @@
 """Write several arrays so that other threads and Ctrl-C see all of the writes or none."""
 
 import _signal  # type: ignore[import-not-found]
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,7 @@ _INTERRUPTS = [int(getattr(signal, name)) for name in _NAMES if hasattr(signal, 
 
 def uninterrupted(action: Callable[..., None], *arguments: Any) -> None:
     """Run `action`, and only then the Python handlers of the signals that arrived meanwhile."""
-    if threading.current_thread() is not threading.main_thread():
+    if threading.get_ident() != threading.main_thread().ident:
         action(*arguments)
         return
     handlers: dict[int, Callable[[int, FrameType | None], Any]] = {}
@@ -35,11 +36,9 @@ def uninterrupted(action: Callable[..., None], *arguments: Any) -> None:
             handlers[number](number, frame)
 
     try:
-        for number in _INTERRUPTS:
-            handler = _signal.getsignal(number)
-            if callable(handler):
-                handlers[number] = handler
-                _signal.signal(number, hold)
+        for number in itertools.compress(_INTERRUPTS, map(callable, map(_signal.getsignal, _INTERRUPTS))):
+            handlers[number] = _signal.getsignal(number)
+            _signal.signal(number, hold)
         action(*arguments)
     finally:
         try:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from . import layouts
 from .array import Array, Scalar, extents_meet
 from .dispatch import unary, view
-from .interception import adopt, interceptor, write_state
+from .interception import adopt, interceptor
 
 _registering = threading.RLock()
 
@@ -57,6 +57,11 @@ class WriteFlag:
 
 def snapshot(x: Array) -> Array:
     """An array that keeps today's values of `x`. It costs a copy only if the storage is written while it lives."""
+    active = interceptor.get()
+    if x.kept is not None and active is None:
+        kept = x.kept()
+        if kept is not None:
+            return kept
     storage = x.base or x
     notes = storage.notes
     if notes is not None:
@@ -64,15 +69,11 @@ def snapshot(x: Array) -> Array:
             return x
         if notes.borrowed:
             return _private_copy(x)
-    active = interceptor.get()
     if storage is x and active is None:
-        kept = x.kept() if x.kept else None
-        if kept is None:
-            kept = Array(x.spec, x.layout, x.handle, x)
-            with _registering:
-                earlier = x.kept() if x.kept else None  # another thread's
-                if earlier is not None:
-                    return earlier
+        with _registering:
+            kept = x.kept() if x.kept else None  # another thread may have been quicker
+            if kept is None:
+                kept = Array(x.spec, x.layout, x.handle, x)
                 x.kept = weakref.ref(kept)
         return kept
     notes = (notes or _own_notes(storage)) if active is None else active.notes(storage)
@@ -123,7 +124,10 @@ def after_write(storage: Array, extent: tuple[int, int]) -> None:
         for ref in storage.notes.flags:
             flag = ref()
             if flag is not None and (flag.extent == extent or extents_meet(flag.extent, extent)):
-                write_state(flag, "raised", True, implied=True)
+                if active is None:
+                    flag.raised = True
+                else:
+                    active.write_state(flag, "raised", True, implied=True)
 
 
 def _own_notes(storage: Array) -> Notes:

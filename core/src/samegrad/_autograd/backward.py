@@ -4,6 +4,7 @@ import operator
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from .._arrays.array import Array
 from .._arrays.interception import read_state
 from ..contract.errors import AutogradError, DeviceError, InvalidTypeError, InvalidValueError
 from . import linear
@@ -110,8 +111,14 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
             raise watching.refusal(node)
         elif total is None:
             node.backward_zero(parents, flow)
-        elif not node.backward(total, parents, flow) and not retain:
-            node.parents = node.saved = None
+        else:
+            lives = (
+                node.backward_owned(total, parents, flow)
+                if type(total) is Array
+                else node.backward(total, parents, flow)
+            )  # type: ignore[arg-type]
+            if not lives and not retain:
+                node.parents = node.saved = None
     return reached
 
 
@@ -120,8 +127,8 @@ def _ancestors(heads: Iterable[Node | None], horizon: int, stops: Collection[Nod
     seen: set[Any] = {None, *heads}
     found = [head for head in seen if head is not None]
     for node in found:  # grows as it goes
-        if node.parents and node.serial >= horizon and node not in stops:
-            for parent in node.parents:
+        if node.serial >= horizon and node not in stops:
+            for parent in node.parents or ():
                 if parent not in seen:
                     seen.add(parent)
                     found.append(parent)

@@ -42,7 +42,7 @@ class Total:
         if recording.get() is not None:
             self.part = linear.add(mine, part)
         elif self.owned:
-            dispatch.accumulate(mine._array, part._array)
+            dispatch.update("add", mine._array, part._array)
         else:
             self.part = wrap(dispatch.binary("add", mine._array, part._array))
         self.owned = True
@@ -80,7 +80,10 @@ class Total:
 
 
 class Flow:
-    """What has reached each node so far in one backward pass. None means only derivatives of zero."""
+    """What has reached each node so far in one backward pass. None means only derivatives of zero.
+
+    A bare `Array` is a dense total that nobody else holds, in a pass that is not recorded: the common case, made cheap.
+    """
 
     __slots__ = ("needed", "recorded", "retain", "totals")
 
@@ -88,7 +91,7 @@ class Flow:
         self.retain = retain
         self.needed: Collection[Any] = needed
         self.recorded = recording.get() is not None
-        self.totals: dict[Any, Tensor | Total | None] = {}
+        self.totals: dict[Any, Array | Tensor | Total | None] = {}
 
     def reach(self, node: Node | None) -> None:
         if node in self.needed:
@@ -98,19 +101,24 @@ class Flow:
         total = self.totals.get(node)
         if total is None:
             self.totals[node] = part
-        elif isinstance(total, Total):
-            total.add(part)
+        elif type(total) is Array:
+            dispatch.update("add", total, part._array)
+        elif isinstance(total, Tensor) and not self.recorded:
+            self.totals[node] = dispatch.binary("add", total._array, part._array)
         else:
-            total = self.totals[node] = Total(total._array.spec, total)
+            total = self.totals[node] = self.as_total(total)
             total.add(part)
 
-    def add_new(self, node: Node | None, part: Array) -> None:
-        """`add`, faster, in a pass that is not recorded."""
+    def give(self, node: Node | None, part: Array) -> None:
+        """`add` an array that nobody else holds."""
         total = self.totals.get(node)
         if total is None:
-            self.totals[node] = wrap(part)
-        elif isinstance(total, Total) and total.owned and total.part is not None:
-            dispatch.accumulate(total.part._array, part)
+            self.totals[node] = part
+        elif type(total) is Array:
+            dispatch.update("add", total, part)
+        elif type(total) is Tensor:
+            dispatch.update("add", part, total._array)
+            self.totals[node] = part
         else:
             self.add(node, wrap(part))
 
@@ -150,7 +158,10 @@ class Flow:
             self._total_of(node, spec).add_patch(Patch(window, indices, values))
 
     @staticmethod
-    def as_total(total: Tensor | Total) -> Total:
+    def as_total(total: Array | Tensor | Total) -> Total:
+        if isinstance(total, Array):
+            total = Total(total.spec, wrap(total))
+            total.owned = True
         return Total(total._array.spec, total) if isinstance(total, Tensor) else total
 
     def _total_of(self, node: Node | None, spec: Spec) -> Total:

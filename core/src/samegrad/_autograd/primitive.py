@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._arrays import dispatch
@@ -45,7 +45,7 @@ class Primitive:
     keeps only what the rules of the wanted arguments name. A rule's result has the spec of its argument.
     """
 
-    __slots__ = ("arity", "forward", "reads", "rules")
+    __slots__ = ("arity", "forward", "reads", "rules", "steps")
 
     def __init__(self, forward: Callable[..., Array], *rules: Rule, arguments: str = "x y") -> None:
         slots = {name: slot for slot, name in enumerate(arguments.split())} | {"out": -1}
@@ -53,6 +53,12 @@ class Primitive:
         self.rules = rules
         self.arity = len(rules)
         self.reads = [[slots[name] for name in _names_read(rule)] for rule in rules]
+        # Where each rule is at most one kernel: that kernel, or None, and the slot of its operand.
+        self.steps = [
+            (rule.kernel, slots[rule.operand]) if isinstance(rule, Then) else (None, 0)
+            for rule in rules
+            if all(each is unchanged or isinstance(each, Then) for each in rules)
+        ]
 
     def __call__(self, *arguments: Any) -> Tensor:
         tensors = arguments[: self.arity]
@@ -67,7 +73,9 @@ class Primitive:
                 for slot in reads if parent else ():
                     value = result if slot < 0 else arguments[slot]
                     saved[slot] = snapshot(value._array) if slot < self.arity else value
-            result._node = Applied(self, parents, saved)
+            node = result._node = Applied()
+            Node.__init__(node, parents, saved)
+            node.primitive = self
         return result
 
 
@@ -86,7 +94,9 @@ def unary(kernel: str, rule: Rule) -> Callable[[Tensor], Tensor]:
             parent = edge(x, floor)
             if parent is not None:
                 saved = (snapshot(x._array) if reads_x else None, snapshot(out) if reads_out else None)
-                result._node = Applied(primitive, (parent,), saved)
+                node = result._node = Applied()
+                node.primitive, node.parents, node.saved = primitive, (parent,), saved
+                node.serial = next_serial()
         return result
 
     return apply
@@ -113,7 +123,9 @@ def binary(kernel: str, *rules: Rule, arguments: str = "x y") -> Callable[[Tenso
                     snapshot(y._array) if reads_y else None,
                     snapshot(out) if reads_out else None,
                 )
-                result._node = Applied(primitive, (first, second), saved)
+                node = result._node = Applied()
+                node.primitive, node.parents, node.saved = primitive, (first, second), saved
+                node.serial = next_serial()
         return result
 
     _binaries[kernel] = apply
@@ -125,11 +137,9 @@ class Applied(Node):
 
     __slots__ = ("primitive",)
 
-    def __init__(self, primitive: Primitive, parents: tuple[Node | None, ...], saved: Sequence[Any]) -> None:
-        self.primitive = primitive
-        self.parents = parents
-        self.saved = saved
-        self.serial = next_serial()
+    __init__ = object.__init__  # its makers fill it, which is faster
+
+    primitive: Primitive
 
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         grad = total if isinstance(total, Tensor) else total.dense()
@@ -141,13 +151,40 @@ class Applied(Node):
                 if rule is unchanged:
                     flow.add(parent, grad)
                 elif type(rule) is Then and not flow.recorded:
-                    flow.add_new(parent, dispatch.binary(rule[0], grad._array, self.saved[primitive.reads[at][0]]))
+                    flow.give(parent, dispatch.binary(rule[0], grad._array, self.saved[primitive.reads[at][0]]))
                 elif rule is None:
                     flow.reach(parent)
                 else:
                     function = _binaries[rule.kernel] if isinstance(rule, Then) else rule
                     flow.add(parent, function(grad, *[self._value(slot, parents) for slot in primitive.reads[at]]))
             at += 1  # noqa: SIM113 - faster than enumerate
+
+    def backward_owned(self, total: Array, parents: tuple[Node | None, ...], flow: Flow) -> None:
+        """The `last` parent to be served gets the total itself, changed in place."""
+        steps, totals = self.primitive.steps, flow.totals
+        last, other = parents[0], parents[-1]
+        if not steps or (last is other and len(parents) > 1):
+            self.backward(wrap(total), parents, flow)
+            return
+        kernel, slot = steps[-1]
+        if last not in flow.needed:
+            last = other
+        elif last is not other:
+            if other in flow.needed:
+                if kernel is not None:
+                    flow.give(other, dispatch.binary(kernel, total, self.saved[slot]))
+                elif type(sum_so_far := totals.get(other)) is Array:
+                    dispatch.update("add", sum_so_far, total)
+                else:  # it may keep the array
+                    self.backward(wrap(total), parents, flow)
+                    return
+            kernel, slot = steps[0]
+        if kernel is not None:
+            dispatch.update(kernel, total, self.saved[slot])
+        if last in totals:
+            flow.give(last, total)
+        else:
+            totals[last] = total
 
     def _value(self, slot: int, parents: tuple[Node | None, ...]) -> Any:
         """A tensor comes with its node, so that a rule which is being recorded can be differentiated in turn."""

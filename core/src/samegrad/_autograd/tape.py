@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from .._arrays.array import Array
 from .._arrays.interception import adopt
 from .._arrays.writes import WriteFlag
 from ..contract.errors import AutogradError
@@ -94,6 +95,10 @@ class Node:
         A node that serves several results returns True, so that it is not freed before they are.
         """
         raise NotImplementedError
+
+    def backward_owned(self, total: Array, parents: tuple[Node | None, ...], flow: Flow) -> bool | None:
+        """`backward` for a total that the node may overwrite."""
+        return self.backward(flow.as_total(total), parents, flow)
 
     def backward_zero(self, parents: tuple[Node | None, ...], flow: Flow) -> None:
         """Pass on that this node was reached, though only through zero derivatives."""

@@ -59,7 +59,7 @@ class Routine:
 
     def run(self, handles: Sequence[Any]) -> None:
         for executable, slots in self._stages:
-            executable([handles[slot] for slot in slots])
+            executable([*map(handles.__getitem__, slots)])
 
     def listing(self) -> str:
         return "\n\n".join(str(program) for program, _ in self._programs)

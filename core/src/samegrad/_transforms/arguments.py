@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Container, Hashable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,13 +16,8 @@ from ..contract import Layout
 from ..contract.errors import AutogradError
 from . import trees
 
-
-class Region(NamedTuple):
-    """The stretch of a storage that one argument spans, or several that overlap."""
-
-    storage: Array
-    start: int
-    size: int
+Region: TypeAlias = tuple[Array, int, int]
+"""The stretch that one argument spans, or several that overlap: a storage, a start and a size."""
 
 
 class Arguments:
@@ -45,7 +40,7 @@ class Arguments:
         "tensors",
     )
 
-    def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any], pinned: Container[Array]) -> None:
+    def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any], pinned: Container[Array] | None) -> None:
         floor = recording.get()
         self._floor = floor or 0
         self._pinned = pinned
@@ -56,8 +51,10 @@ class Arguments:
         self.handles: list[Any] = []  # for each region
         self.leaves: list[Any] = []
         self.structure = trees.flatten((*arguments, keywords) if keywords else arguments, self.leaves)
-        keys = [self._add(leaf) if isinstance(leaf, Tensor) else value_key(leaf) for leaf in self.leaves]
-        if len(self.regions) > 1 and len({region.storage for region in self.regions}) < len(self.regions):
+        keys = []
+        for leaf in self.leaves:
+            keys.append(self._add(leaf) if type(leaf) is Tensor else value_key(leaf))
+        if len(self.regions) > 1 and len({region[0] for region in self.regions}) < len(self.regions):
             keys += self._join_overlaps()
         device = selection.chosen_default() or selection.environment_default()
         self.key = (self.structure, bool(keywords), floor and 1, device, *keys)
@@ -74,29 +71,28 @@ class Arguments:
         if array.handle is None:
             raise dispatch.escaped_from_trace()
         storage, spec, layout = array.base or array, array.spec, array.layout
-        place = None if self._pinned and self._is_pinned(x) else self._place_on_tape(x)
+        node = x._node
+        if self._pinned is not None and _is_pinned(x, self._pinned):
+            place = None
+        else:
+            place = "plain" if node is None and x._window is None else self._place_on_tape(x)
         if place is None:
             self.region_of.append(None)
             root, window = views.locate(x, strict=False)
             return root._array, window, layout, x._window and tuple([id(ref()) for ref, _ in x._window.via])
         self.region_of.append(len(self.regions))
         if layout.strides == spec.dense.strides:
-            self.regions.append(Region(storage, layout.offset, spec.size))
+            self.regions.append((storage, layout.offset, spec.size))
             self.handles.append(array.handle)
         else:
             self._add_region(storage, *layout.extent)
-        node = x._node
-        request = (node.req, self._add(node.grad)) if isinstance(node, Leaf) else None
+        request = (node.req, self._add(node.grad)) if type(node) is Leaf else None
         return spec.device, spec.dtype, spec.shape, layout.strides, place, request
-
-    def _is_pinned(self, x: Tensor) -> bool:
-        node = x._node
-        return x._array.storage in self._pinned or (isinstance(node, Leaf) and node.grad._array.storage in self._pinned)
 
     def _place_on_tape(self, x: Tensor) -> Hashable | None:
         """None for a view that no proxy can stand for."""
         if x._window is None:
-            return "plain" if x._node is None else standing(x._node, self._floor)
+            return standing(x._node, self._floor)
         try:
             root, _ = views.locate(x)
         except AutogradError:
@@ -106,7 +102,7 @@ class Arguments:
         return "view", root._node is None
 
     def _add_region(self, storage: Array, start: int, stop: int) -> None:
-        self.regions.append(Region(storage, start, stop - start))
+        self.regions.append((storage, start, stop - start))
         self.handles.append(dispatch.view_handle(storage, Layout((stop - start,), (1,), start)))
 
     def _join_overlaps(self) -> list[Hashable]:
@@ -114,9 +110,9 @@ class Arguments:
         parts = self.regions
         groups: list[list[int]] = []
         stops: dict[int, int] = {}
-        for number in sorted(range(len(parts)), key=lambda at: (id(parts[at].storage), parts[at].start)):
+        for number in sorted(range(len(parts)), key=lambda at: (id(parts[at][0]), parts[at][1])):
             storage, start, size = parts[number]
-            if not groups or parts[groups[-1][0]].storage is not storage or start >= stops[groups[-1][0]]:
+            if not groups or parts[groups[-1][0]][0] is not storage or start >= stops[groups[-1][0]]:
                 groups.append([])
             groups[-1].append(number)
             stops[groups[-1][0]] = max(stops.get(groups[-1][0], start), start + size)
@@ -126,10 +122,15 @@ class Arguments:
         joined: dict[int, tuple[int, int]] = {}
         for group in sorted(groups, key=min):
             storage, start, _ = parts[group[0]]
-            joined |= {number: (len(self.regions), parts[number].start - start) for number in group}
+            joined |= {number: (len(self.regions), parts[number][1] - start) for number in group}
             self._add_region(storage, start, stops[group[0]])
         self.region_of = [None if number is None else joined[number][0] for number in self.region_of]
         return [joined[number] for number in range(len(parts))]
+
+
+def _is_pinned(x: Tensor, pinned: Container[Array]) -> bool:
+    node = x._node
+    return x._array.storage in pinned or (isinstance(node, Leaf) and node.grad._array.storage in pinned)
 
 
 def standing(node: Node | None, floor: int) -> Hashable:

@@ -57,6 +57,14 @@ class Conditions:
         for region in call.regions:
             if region[0] in self._captured and self.clashes(call):
                 return False
+        try:  # the usual outcome, spelt out
+            for get, owner, key, value in self.bindings:
+                if get(owner, key) is not value:
+                    break
+            else:
+                return True
+        except (LookupError, AttributeError):
+            return False
         return all(map(Binding.holds, self.bindings))
 
     def clashes(self, call: Arguments) -> list[Array]:

@@ -66,7 +66,7 @@ class Compiled(Generic[P, R]):
         self._function = function
         self._of_user = of_user
         self._traces: dict[Hashable, tuple[Trace, ...]] = {}
-        self._pinned: weakref.WeakSet[Array] = weakref.WeakSet()
+        self._pinned: weakref.WeakSet[Array] | None = None
         self._latest: Trace | None = None
         self._misses = self._single_uses = 0
 
@@ -129,7 +129,8 @@ class Compiled(Generic[P, R]):
         pins = [x._array.storage for x in call.tensors if id(x) in leaves]
         pins += [storage for old in self._traces.get(call.key, ()) for storage in old.conditions.clashes(call)]
         while True:
-            self._pinned.update(pins)
+            if pins:
+                self._pinned = weakref.WeakSet([*(self._pinned or ()), *pins])
             call = Arguments(arguments, keywords, self._pinned)
             trace = self._find(call)
             if trace is not None:

@@ -113,7 +113,7 @@ class StandIns:
                 tensor._node, tensor._window = node, window
 
     def _proxy(self, x: Tensor, region: int) -> Tensor:
-        layout = x._array.layout.shifted(-self._call.regions[region].start)
+        layout = x._array.layout.shifted(-self._call.regions[region][1])
         proxy = self._over(region, layout, x._node)
         if x._window is not None:
             start, stop = layout.extent

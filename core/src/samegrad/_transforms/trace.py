@@ -1,6 +1,7 @@
 """One trace of a function, and running it in place of a call."""
 
 import gc
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -22,6 +23,8 @@ from .blueprint import Draftsman, Frame
 from .conditions import Conditions
 from .stand_ins import StandIns
 from .tapes import Compiler
+
+_storage, _start = operator.itemgetter(0), operator.itemgetter(1)
 
 _Entry = Touch | tuple[int, str, int]
 """An entry of the journal, with places in the blueprint for the objects of an assignment."""
@@ -61,8 +64,8 @@ class Trace:
         frame = Frame()
         frame.call, frame.shells, frame.slot_of = call, self._shells, self.routine.slot_of
         self._blueprint.begin(frame)
-        storages = frame.storages = [region[0] for region in call.regions] + self._captured
-        frame.starts = [region[1] for region in call.regions] + self._zeros
+        storages = frame.storages = [*map(_storage, call.regions), *self._captured]
+        frame.starts = [*map(_start, call.regions), *self._zeros]
         handles = call.handles + self._captured_handles
         for action, buffer in self._on_host:
             array = action()

@@ -15,6 +15,15 @@ Structure: TypeAlias = "tuple[Any, tuple[Any, ...], tuple[Structure, ...]] | Non
 def flatten(tree: Any, leaves: list[Any]) -> Structure:
     """Append the leaves of a tree. None counts as an empty container."""
     kind = type(tree)
+    if kind is tuple or kind is list:  # a compiled function comes here on every call
+        inner: list[Structure] = []
+        for item in tree:
+            if type(item) is Tensor:
+                leaves.append(item)
+                inner.append(None)
+            else:
+                inner.append(flatten(item, leaves))
+        return kind, (), tuple(inner)
     parts = None if kind is Tensor else _opened(tree)
     if parts is None:
         leaves.append(tree)

@@ -20,7 +20,7 @@ quiet = contextvars.Context().run(_quiet_context).copy
 
 # A running float32 total of so few terms stays within the contract's bound.
 _SHORT_SUM = 128
-_ONE = {np.dtype(dtype): np.ones((), dtype) for dtype in "efd"}
+_ONE = np.ones((), np.float32)  # quicker than a Python number
 
 
 def _unary(function: Callable[..., Any]) -> Callable[..., None]:
@@ -45,7 +45,7 @@ def _pow(x: Array, y: Array, out: Array) -> None:
 def _tanh_backward(grad: Array, y: Array, out: Array) -> None:
     if y.itemsize == 2:
         y = y.astype(np.float32)
-    np.multiply(grad, np.subtract(_ONE[y.dtype], np.multiply(y, y)), out)
+    np.multiply(grad, np.subtract(_ONE, np.square(y)), out)
 
 
 def _cast(x: Array, out: Array) -> None:
