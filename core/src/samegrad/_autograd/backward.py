@@ -112,11 +112,10 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
         elif total is None:
             node.backward_zero(parents, flow)
         else:
-            lives = (
-                node.backward_owned(total, parents, flow)
-                if type(total) is Array
-                else node.backward(total, parents, flow)
-            )  # type: ignore[arg-type]
+            if type(total) is Array:
+                lives = node.backward_owned(total, parents, flow)
+            else:
+                lives = node.backward(total, parents, flow)  # type: ignore[arg-type]
             if not lives and not retain:
                 node.parents = node.saved = None
     return reached
