@@ -22,7 +22,7 @@ def in_batches(rows, size=40):
 
 def thinned(rows, purpose, share):
     """All the rows where compiling is cheap or time is ample, or else a seeded sample."""
-    return [row for row in rows if not sampling() or chosen(row, purpose, share)]
+    return [row for row in rows if not sampling() or chosen(row, purpose, share)] or rows[:1]
 
 
 def check_together(samples, place=dense):

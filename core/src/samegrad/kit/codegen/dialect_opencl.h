@@ -20,3 +20,6 @@ SG_FUNCTION f32 sg_remainder_f32(f32 x, f32 y) {
     const f32 rest = fmod(x, y);
     return rest == 0 ? copysign(0.0f, y) : (rest < 0) != (y < 0) ? rest + y : rest;
 }
+
+/* A driver's tanh may stop one step short of 1, where its derivative must be 0. */
+SG_FUNCTION f32 sg_tanh_f32(f32 x) { return fabs(x) > 9.02f ? copysign(1.0f, x) : tanh(x); }

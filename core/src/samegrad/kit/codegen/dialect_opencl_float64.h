@@ -10,3 +10,5 @@ SG_FUNCTION f64 sg_remainder_f64(f64 x, f64 y) {
     const f64 rest = fmod(x, y);
     return rest == 0 ? copysign(0.0, y) : (rest < 0) != (y < 0) ? rest + y : rest;
 }
+
+SG_FUNCTION f64 sg_tanh_f64(f64 x) { return fabs(x) > 19.1 ? copysign(1.0, x) : tanh(x); }

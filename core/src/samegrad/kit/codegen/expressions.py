@@ -26,14 +26,14 @@ class Dialect(NamedTuple):
     """What the float32 functions of the math library have after their name."""
 
     own_float32_math: frozenset[str] = frozenset()
-    """The math functions that the backend defines itself for float32, as `sg_exp_f32` and so on."""
+    """The math functions that the header or the backend defines itself for float32, as `sg_exp_f32` and so on."""
 
     own_float64_math: frozenset[str] = frozenset()
     """The same for float64."""
 
 
 C = Dialect("dialect_c.h", "f")
-OPENCL = Dialect("dialect_opencl.h", "")
+OPENCL = Dialect("dialect_opencl.h", "", frozenset({"tanh"}), frozenset({"tanh"}))
 
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
