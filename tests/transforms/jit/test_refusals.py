@@ -46,18 +46,25 @@ def test_a_failed_trace_changes_nothing():
             use(stored[0])
 
 
-def test_changing_a_container_of_the_arguments():
-    def rebind(state):
-        state["w"] = state["w"] + 1
-
-    def in_place(state):
-        state["w"] += 1
-
+def test_changing_a_container_that_is_reached_in_two_ways():
     state = {"w": sg.zeros(())}
-    with pytest.raises(sg.TraceError, match="rebind.*in place"):
-        sg.jit(rebind)(state)
-    sg.jit(in_place)(state)
-    assert state["w"].item() == 1
+
+    @sg.jit
+    def twice(first, second):
+        first["w"] = first["w"] + 1
+        return second["w"]
+
+    @sg.jit
+    def closing(first):
+        first["w"] = first["w"] + 1
+        return state["w"]
+
+    assert twice(dict(state), dict(state)).item() == 0
+    with pytest.raises(sg.TraceError, match="passed twice"):
+        twice(state, state)
+    with pytest.raises(sg.TraceError, match="also closes over"):
+        closing(state)
+    assert state["w"].item() == 0
 
 
 def test_an_allocation_too_large(device):

@@ -52,6 +52,44 @@ def test_containers_are_rebuilt():
 
 
 @story
+def test_containers_of_the_arguments_change_as_they_do_eagerly(jit):
+    @dataclasses.dataclass
+    class State:
+        params: dict
+        recent: list
+        loss: object = None
+
+    @jit
+    def step(state, *, batch):
+        x = batch.pop("x")
+        state.loss = (state.params["v"] * x).sum()
+        state.params["w"] = state.params["w"] - 0.1 * x
+        state.recent.append(x[1:])
+        del state.recent[0]
+        return state.params, [state]
+
+    state = State({"w": tensor(3), "v": leaf(3)}, [tensor(2), tensor(2, seed=1)])
+    for seed in range(6):
+        batch = {"x": tensor(3, seed=seed), "name": "train"}
+        with sg.record():
+            params, (same,) = step(state, batch=batch)
+        state.loss.backward()
+        yield params is state.params, same is state, vars(state), batch
+
+
+def test_rebinding_in_an_argument_needs_no_new_trace(device):
+    def body(params):
+        params[0] = params[0] * 2
+
+    step, traces = counted(body)
+    params = [sg.ones(2)]
+    first = params[0]
+    for _ in range(4):
+        step(params)
+    assert (first.tolist(), params[0].tolist(), len(traces)) == ([1, 1], [16, 16], 1)
+
+
+@story
 def test_views_write_through(jit):
     kept = tensor(4, 4, seed=1)
 

@@ -190,6 +190,99 @@ def test_a_method_follows_its_object(jit):
     yield first.forward(x), second.forward(x)
 
 
+@story
+def test_settings_deep_in_an_argument(jit):
+    class Table(dict):
+        pass
+
+    run = jit(lambda x, c: c.activation(x * c.inner.scale + c.table["shift"]).sum(c.axes) * len(c.sizes))
+    inner, table, x = types.SimpleNamespace(scale=1.0), Table(shift=0), tensor(3, 3)
+    config = types.SimpleNamespace(inner=inner, table=table, activation=sg.tanh, axes=(0,), sizes=[1])
+    yield run(x, config)
+    for owner, key, value in [
+        (vars(inner), "scale", 2.0),
+        (table, "shift", 1),
+        (vars(config), "activation", sg.sin),
+        (vars(config), "axes", (1,)),
+        (config.sizes, slice(None), [1, 2]),
+    ]:
+        owner[key] = value
+        yield run(x, config)
+
+
+@story
+def test_equal_objects_with_other_contents(jit):
+    class Layer:
+        def __init__(self, weight):
+            self.weight = weight
+
+        def __eq__(self, other):
+            return isinstance(other, Layer)
+
+        def __hash__(self):
+            return 0
+
+    run = jit(lambda layer: sg.arange(3) * layer.weight)
+    yield [run(Layer(weight)) for weight in (tensor(3), tensor(3, seed=1), 1, 1.0)]
+
+
+@story
+def test_an_attribute_that_becomes_a_tensor_or_is_found_by_a_computed_name(jit):
+    model = types.SimpleNamespace(w1=tensor(3), bias=None)
+    run = jit(lambda: getattr(model, f"w{1}") + (0 if model.bias is None else model.bias))
+    yield run()
+    model.bias = tensor(3, seed=1)
+    yield run()
+    model.w1 = tensor(3, seed=2)
+    yield run()
+
+
+@story
+def test_a_module_that_is_met_before_the_code_that_names_its_tensor(jit):
+    settings = types.ModuleType("settings")
+    helpers = [lambda module: module.scale * 2]
+    run = jit(lambda: helpers[0](settings))
+    for seed in range(2):
+        settings.scale = tensor(3, seed=seed)
+        yield run()
+
+
+SCRIPT = """
+class Trainer:
+    def __init__(self):
+        self.w, self.step, self.epoch = leaf(3), 0, 0
+        self.optimizer = sg.optim.SGD([self.w], lr=0.1)
+        self.update = sg.jit(self._update)
+
+    def loss(self, x):
+        return (self.w * x).sum()
+
+    def _update(self, x):
+        traces.append(None)
+        with sg.record():
+            value = self.loss(x)
+        value.backward()
+        self.optimizer.step()
+        return value
+
+    def fit(self):
+        self.step += 1
+        self.epoch += 1
+        return self.update(batch)
+
+trainer = Trainer()
+for seed in range(4):
+    batch = tensor(3, seed=seed)
+    loss = trainer.fit()
+"""
+
+
+def test_what_only_the_loop_around_it_uses_needs_no_new_trace():
+    traces = []
+    exec(SCRIPT, {"__name__": "__main__", "sg": sg, "leaf": leaf, "tensor": tensor, "traces": traces})
+    assert len(traces) == 1
+
+
 @sg.jit
 def doubled(x):
     return x * 2

@@ -1,5 +1,6 @@
 """A compiled step keeps the library's own state live: requests, staleness, the optimizer and the random stream."""
 
+import gc
 import signal
 import threading
 import tracemalloc
@@ -240,6 +241,23 @@ def test_memory_is_flat_over_ten_thousand_steps():
         finally:
             tracemalloc.stop()
     assert peak < weights[0].size  # a quarter of one gradient, and 3 bytes a step
+
+
+def test_dropping_a_function_frees_its_backward_program_at_once():
+    with sg.default_device("cpu"):
+        w = leaf(512, 512)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        with sg.record():
+            loss = sg.jit(lambda w: sg.tanh(w @ w).sum())(w)
+        loss.backward()
+        del loss
+        held = tracemalloc.take_snapshot().filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sum(trace.size for trace in held.traces) < w.size
 
 
 @pytest.mark.parametrize("inside", [True, False], ids=["backward inside", "backward outside"])

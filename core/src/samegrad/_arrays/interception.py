@@ -66,8 +66,9 @@ interceptor: ContextVar[Interceptor | None] = ContextVar("samegrad_interceptor",
 
 @contextlib.contextmanager
 def intercepted_by(new: Interceptor | None) -> Iterator[None]:
-    token = interceptor.set(new)
+    token = interceptor.set(interceptor.get())  # no change yet, since an interrupt can land before the `try`
     try:
+        interceptor.set(new)
         yield
     finally:
         interceptor.reset(token)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Container, Hashable
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +39,7 @@ class Arguments:
         "regions",
         "structure",
         "tensors",
+        "tree",
     )
 
     def __init__(self, arguments: tuple[Any, ...], keywords: dict[str, Any], pinned: Container[Array] | None) -> None:
@@ -50,7 +52,8 @@ class Arguments:
         self.regions: list[Region] = []
         self.handles: list[Any] = []  # for each region
         self.leaves: list[Any] = []
-        self.structure = trees.flatten((*arguments, keywords) if keywords else arguments, self.leaves)
+        self.tree = (*arguments, keywords) if keywords else arguments
+        self.structure = trees.flatten(self.tree, self.leaves)
         keys = []
         for leaf in self.leaves:
             keys.append(self._add(leaf) if type(leaf) is Tensor else value_key(leaf))
@@ -146,6 +149,8 @@ def standing(node: Node | None, floor: int) -> Hashable:
 def value_key(value: Any) -> Hashable:
     """Equal for values of one type with the same bits, so 1, 1.0 and True differ, and so do 0.0 and -0.0."""
     kind: Any = type(value)
+    if kind is int or kind is bool or kind is str:
+        return kind, value
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if isinstance(value, float | complex):
@@ -160,7 +165,12 @@ def value_key(value: Any) -> Hashable:
         hash(value)
     except TypeError:
         return _Identity(value)
-    return _Identity(value) if isinstance(value, Tensor | tuple) else (kind, value)
+    if isinstance(value, Tensor | tuple):
+        return _Identity(value)
+    if kind.__eq__ is object.__eq__ or not hasattr(value, "__dict__"):
+        return kind, value
+    # Its own `==` may overlook a tensor, or take 1 for 1.0.
+    return kind, value, *[value_key(x) if isinstance(x, Number | str) else _Identity(x) for x in vars(value).values()]
 
 
 class _Identity:

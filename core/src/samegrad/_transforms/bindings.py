@@ -1,6 +1,9 @@
 """How a function gets at the tensors that it does not take as arguments, so that a rebinding can be noticed."""
 
+import dis
 import functools
+import inspect
+import itertools
 import operator
 import sys
 import types
@@ -15,6 +18,10 @@ from .arguments import value_key
 
 # The search is breadth first and stops here, so that a data set in reach costs little.
 _MAX_STEPS = 50_000
+# Each watched value costs every call a little, and a longer collection in an argument is data, not settings.
+_MAX_ITEMS = 64
+_COLLECTIONS = (tuple, list, deque, dict, set, frozenset)
+_CODE = (type, types.FunctionType, types.ModuleType)
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 _LIBRARIES = sys.stdlib_module_names - {"__main__", "test"} | {"samegrad", "numpy"}
 
@@ -29,14 +36,21 @@ class Binding(NamedTuple):
 
     def holds(self) -> bool:
         try:
-            now = self.get(self.owner, self.key)
+            return _same(self.get(self.owner, self.key), self.value)
         except (LookupError, AttributeError, ValueError):
             return False
-        return now is self.value or (self.get in (_length, _setting) and now == self.value)
+
+
+_Step = tuple[Any, Any, Binding | None]
+"""A holder, a value in it, and how it is held, unless that cannot change."""
 
 
 class Reach:
     """The objects in reach of a function and of those of its arguments that are no tensors, before it is traced.
+
+    The search first follows only the attributes that the code it has met names, which is all that the function
+    is likely to run or read. What lies behind the others, such as the loop that calls it, matters only as a way to
+    a tensor that the trace does use.
 
     An object with a method `_reaches` lists what it holds, and sees to it itself that changes to that are noticed.
     """
@@ -44,25 +58,28 @@ class Reach:
     def __init__(self, function: Callable[..., Any], values: Iterable[Any]) -> None:
         self.tensors: list[Tensor] = []
         self._holders: defaultdict[int, list[tuple[Any, Binding | None]]] = defaultdict(list)
-        self._named: list[Binding] = []
         self._lengths: dict[int, Binding] = {}
+        self._watched: list[Binding] = []
         self._names: set[str] = set()
+        self._reads: set[str] = set()
+        self._unnamed: defaultdict[str, list[_Step]] = defaultdict(list)
+        self._nones: list[Binding] = []
         objects = [value for value in values if not isinstance(value, (Tensor, *_PLAIN))]
-        self._search([function, *objects])
-        if isinstance(function, types.MethodType):
-            objects.append(function.__self__)
-        self._settings = [
-            Binding(_setting, owner, name, value_key(value))
-            for owner in objects
-            if not hasattr(type(owner), "_reaches")
-            for name, value in _attributes(owner)
-            if name in self._names and isinstance(value, _PLAIN)
-        ]
+        self._pending = deque([function, *objects])
+        self._seen, self._steps = set(map(id, self._pending)), 0
+        self._search(all_attributes=False)
+        self._named_ids = set(self._seen)
+        self._named = [*self._watched, *[_no_tensor(none) for none in self._nones if none.key in self._reads]]
+        self._settings = self._settings_of([*objects, function.__self__] if inspect.ismethod(function) else objects)
+        for steps in self._unnamed.values():
+            self._follow(step for step in steps if not inspect.ismodule(step[0]))
+        self._search(all_attributes=True)
 
     def bindings(self, is_used: Callable[[Tensor], bool]) -> list[Binding]:
         """What must stay as it was for a trace to hold. Call it just after the trace."""
-        # A number that the function changes itself, as when it counts its calls, is a constant like any other.
-        found = [*self._named, *filter(Binding.holds, self._settings)]
+        # A number or a list that the function changes itself, as when it counts its calls, is a constant.
+        resized = {id(each.owner) for each in self._settings if each.get is _length and not each.holds()}
+        found = [*self._named, *[each for each in self._settings if each.holds() and id(each.owner) not in resized]]
         pending: list[Any] = list(filter(is_used, self.tensors))
         seen = set(map(id, pending))
         while pending:
@@ -72,21 +89,57 @@ class Reach:
                     seen.add(id(holder))
                     pending.append(holder)
                     found += [self._lengths[id(holder)]] if id(holder) in self._lengths else []
-        return list({id(binding): binding for binding in found}.values())
+        return list({(each.get, id(each.owner), each.key): each for each in found}.values())
 
-    def _search(self, roots: list[Any]) -> None:
-        pending, seen, steps = deque(roots), set(map(id, roots)), 0
-        while pending and steps < _MAX_STEPS:
-            holder = pending.popleft()
-            for count, (value, binding) in enumerate(self._contents(holder)):
-                if count > _MAX_STEPS:
-                    break
-                if not isinstance(value, (np.ndarray, *_PLAIN)):
-                    steps += 1
-                    self._holders[id(value)].append((holder, binding))
-                    if id(value) not in seen:
-                        seen.add(id(value))
-                        (self.tensors if isinstance(value, Tensor) else pending).append(value)
+    def includes(self, thing: object) -> bool:
+        """Whether the code names a way to it."""
+        return id(thing) in self._named_ids
+
+    def _search(self, all_attributes: bool) -> None:
+        while self._pending and self._steps < _MAX_STEPS:
+            holder = self._pending.popleft()
+            for value, binding in itertools.islice(self._contents(holder), _MAX_STEPS):
+                step = (holder, value, binding)
+                if binding and binding.get is getattr and value is None:
+                    self._nones.append(binding)
+                elif binding and self._is_unnamed(binding) and (inspect.ismodule(holder) or not all_attributes):
+                    self._unnamed[binding.key].append(step)
+                else:
+                    self._follow([step])
+
+    def _is_unnamed(self, binding: Binding) -> bool:
+        if binding.get not in (getattr, _member) or binding.key in self._names:
+            return False
+        return not (isinstance(binding.owner, type) and binding.key.startswith("__") and binding.key != "__init__")
+
+    def _follow(self, steps: Iterable[_Step]) -> None:
+        for holder, value, binding in steps:
+            if not isinstance(value, (np.ndarray, *_PLAIN)):
+                self._steps += 1
+                self._holders[id(value)].append((holder, binding))
+                if id(value) not in self._seen:
+                    self._seen.add(id(value))
+                    (self.tensors if isinstance(value, Tensor) else self._pending).append(value)
+
+    def _settings_of(self, objects: list[Any]) -> list[Binding]:
+        """What the code may read of these arguments, at any depth, other than their tensors."""
+        found: list[Binding] = []
+        seen = set(map(id, objects))
+        for holder in objects:
+            too_long = isinstance(holder, _COLLECTIONS) and len(holder) > _MAX_ITEMS
+            if too_long or isinstance(holder, _CODE) or hasattr(type(holder), "_reaches"):
+                continue
+            for value, binding in self._contents(holder):
+                names = self._names if callable(value) else self._reads
+                if binding and binding.get is getattr and binding.key not in names:
+                    continue
+                if binding and not isinstance(value, Tensor):
+                    found.append(binding)
+                if id(value) not in seen and not isinstance(value, (Tensor, np.ndarray, *_PLAIN)):
+                    seen.add(id(value))
+                    objects.append(value)
+            found += [self._lengths[id(holder)]] if id(holder) in self._lengths else []
+        return found
 
     def _contents(self, holder: Any) -> Iterator[tuple[Any, Binding | None]]:
         fixed: Iterable[Any] = ()
@@ -111,8 +164,7 @@ class Reach:
         elif issubclass(kind, type | types.ModuleType):
             if not _is_library(holder.__module__ if isinstance(holder, type) else holder.__name__):
                 for name, value in list(vars(holder).items()):
-                    if isinstance(holder, type) or name in self._names:
-                        yield value, Binding(_member, holder, name, value)
+                    yield value, Binding(_member, holder, name, value)
                 fixed = getattr(holder, "__bases__", ())
         elif kind is types.SimpleNamespace or not _is_library(kind.__module__):
             for name, value in _attributes(holder):
@@ -127,21 +179,58 @@ class Reach:
         ours = _is_library(function.__globals__.get("__name__", ""))
         if not ours:
             names = _names_in(function.__code__)
-            self._names |= names
-            places += [(dict.get, function.__globals__, name) for name in names if name in function.__globals__]
+            self._reads |= names.reads
+            self._names |= names.attributes
+            for name in names.attributes:
+                self._follow(self._unnamed.pop(name, ()))
+            scope = function.__globals__
+            places += [(dict.get, scope, name) for name in names.variables if name in scope]
         for get, owner, key in places:
             binding = Binding(get, owner, key, value := get(owner, key))
             if isinstance(value, Tensor):
-                self._named.append(binding)
+                self._watched.append(binding)
             elif isinstance(value, (np.ndarray, *_PLAIN)) and not ours:
-                self._named.append(Binding(_is_tensor, (get, owner), key, False))
+                self._watched.append(_no_tensor(binding))
             yield value, binding
 
 
-def _names_in(code: types.CodeType) -> set[str]:
-    return set(code.co_names).union(
-        *[_names_in(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)]
-    )
+class _Names(NamedTuple):
+    """The globals and the attributes that some code names. `reads` are the attributes that it does not just call."""
+
+    variables: frozenset[str]
+    attributes: frozenset[str]
+    reads: frozenset[str]
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_in(code: types.CodeType) -> _Names:
+    variables, attributes, reads = set(), set(), set()
+    for step in dis.get_instructions(code):
+        if step.opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME")):
+            variables.add(step.argval)
+        elif step.opcode in dis.hasname:
+            attributes.add(step.argval)
+            # From Python 3.12 on, the lowest bit of LOAD_ATTR says what LOAD_METHOD said before.
+            is_call = sys.version_info >= (3, 12) and (step.arg or 0) & 1
+            if step.opname == "LOAD_ATTR" and not is_call:
+                reads.add(step.argval)
+    if "getattr" in variables:
+        reads |= {constant for constant in code.co_consts if isinstance(constant, str)}
+    inner = [_names_in(constant) for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    own = (variables, attributes | reads, reads)
+    return _Names(*[frozenset().union(*sets) for sets in zip(own, *inner, strict=True)])
+
+
+def _same(now: Any, then: Any) -> bool:
+    if now is then or type(now) is not type(then):
+        return now is then
+    if type(then) is tuple:
+        return len(now) == len(then) and all(map(_same, now, then))
+    return isinstance(then, _PLAIN) and value_key(now) == value_key(then)
+
+
+def _no_tensor(binding: Binding) -> Binding:
+    return Binding(_is_tensor, (binding.get, binding.owner), binding.key, False)
 
 
 def _is_library(module: object) -> bool:
@@ -178,10 +267,6 @@ def _member(owner: Any, name: str) -> Any:
 
 def _length(owner: Any, key: None) -> int:
     return len(owner)
-
-
-def _setting(owner: Any, name: str) -> Any:
-    return value_key(getattr(owner, name))
 
 
 def _is_tensor(place: tuple[Any, Any], key: Any) -> bool:

@@ -108,6 +108,12 @@ class Draftsman:
             self.blueprint.objects[index] = thing
         return index
 
+    def look_up(self, find: Maker) -> int:
+        """The place of an object that each call finds before its kernels run."""
+        index = self.index_of(None)
+        self.blueprint.before.append((index, find))
+        return index
+
     def place_on_tape(self, x: Tensor) -> None:
         """Give `x` on each call the node and the window that it has now."""
         index, node = self.index_of(x), self.index_of(x._node)

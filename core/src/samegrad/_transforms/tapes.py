@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -53,7 +54,8 @@ class Template:
         self._copies: dict[int, tuple[Node, list[int | None]]] = {}  # by serial; a source's number n is -1 - n
         self._sources: dict[int, int] = {}  # by id
         self._residuals: dict[int, int] = {}
-        self._pull_compiled = compiler(self._pull_flat)
+        # Without a cycle, its memory goes as soon as the compiled function does.
+        self._pull_compiled = compiler(functools.partial(Template._pull_flat, weakref.proxy(self)))
 
     def add_head(
         self,

@@ -1,5 +1,6 @@
 """One trace of a function, and running it in place of a call."""
 
+import contextvars
 import gc
 import operator
 from collections.abc import Callable, Iterable
@@ -7,7 +8,7 @@ from typing import Any
 
 from .._arrays.array import Array
 from .._arrays.dispatch import allocate_handle
-from .._arrays.interception import intercepted_by
+from .._arrays.interception import interceptor
 from .._arrays.transaction import partly_written, uninterrupted, write_lock
 from .._arrays.writes import after_write, before_write
 from .._autograd.tape import observer
@@ -15,12 +16,13 @@ from .._autograd.tensor import Tensor
 from .._compiler.host_state import Assignment, Touch
 from .._compiler.routine import Routine
 from .._compiler.tracing import Tracer
-from ..contract.errors import IndexingError, TraceError
+from ..contract.errors import IndexingError
 from . import trees
 from .arguments import Arguments
 from .bindings import Binding, Reach
 from .blueprint import Draftsman, Frame
 from .conditions import Conditions
+from .containers import Containers
 from .stand_ins import StandIns
 from .tapes import Compiler
 
@@ -40,7 +42,8 @@ class Trace:
         self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler
     ) -> None:
         tracer = Tracer()
-        draftsman = self._follow(function, call, keywords, tracer, compiler)
+        # In a context of its own, so that no interrupt can leave the caller's one tracing.
+        draftsman = contextvars.copy_context().run(self._follow, function, call, keywords, reach, tracer, compiler)
         tracer.release()
         stored = [(draftsman.keep_alive(x), x) for x in _survivors(tracer)]
         self._shells = {index: x for index, x in stored if index is not None}
@@ -89,20 +92,29 @@ class Trace:
         return trees.unflatten(self._structure, iter([objects[index] for index in self._returned]))
 
     def _follow(
-        self, function: Callable[..., Any], call: Arguments, keywords: bool, tracer: Tracer, compiler: Compiler
+        self,
+        function: Callable[..., Any],
+        call: Arguments,
+        keywords: bool,
+        reach: Reach | None,
+        tracer: Tracer,
+        compiler: Compiler,
     ) -> Draftsman:
         """Run the function. Once this returns, only the user's own references keep what it made alive."""
         stand_ins = StandIns(call, tracer)
-        token = observer.set(stand_ins)
+        observer.set(stand_ins)
+        interceptor.set(tracer)
         try:
-            with intercepted_by(tracer):
-                result = _call_unchanged(function, stand_ins.arguments(), keywords)
+            tree = stand_ins.arguments()
+            containers = Containers(tree)
+            result = function(*tree[:-1], **tree[-1]) if keywords else function(*tree)
+            interceptor.set(None)
             stand_ins.check_changes()
             self.conditions = Conditions(call, tracer, stand_ins)
             draftsman = Draftsman(tracer, stand_ins, compiler)
-            leaves: list[Any] = []
-            self._structure = trees.flatten(result, leaves)
-            self._returned = list(map(draftsman.index_of, leaves))
+            self._structure, self._returned = containers.draw(result, draftsman)
+            if reach is not None:
+                containers.draw_changes(draftsman, call.tree, reach.includes)
             self._journal: list[_Entry] = [
                 (draftsman.index_of(entry.owner), entry.name, draftsman.index_of(entry.value))
                 if isinstance(entry, Assignment)
@@ -118,7 +130,6 @@ class Trace:
             stand_ins.check_changes()  # a proxy may be to blame
             raise
         finally:
-            observer.reset(token)
             stand_ins.restore()
 
     def _execute(self, frame: Frame, handles: list[Any]) -> None:
@@ -145,19 +156,6 @@ class Trace:
             else:
                 owner, name, value = entry  # type: ignore[misc]
                 setattr(frame.objects[owner], name, frame.objects[value])
-
-
-def _call_unchanged(function: Callable[..., Any], tree: tuple[Any, ...], keywords: bool) -> Any:
-    before: list[Any] = []
-    after: list[Any] = []
-    structure = trees.flatten(tree, before)
-    result = function(*tree[:-1], **tree[-1]) if keywords else function(*tree)
-    if trees.flatten(tree, after) != structure or list(map(id, before)) != list(map(id, after)):
-        raise TraceError(
-            f"cannot compile {getattr(function, '__qualname__', function)}, which adds to or rebinds an item of a "
-            "list, dict or dataclass among its arguments; return the new value, or write in place with x[...] = value"
-        )
-    return result
 
 
 def _last_of_each_target(journal: list[_Entry]) -> list[_Entry]:

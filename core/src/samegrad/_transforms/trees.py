@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from .._autograd.tensor import Tensor
@@ -24,7 +24,7 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
             else:
                 inner.append(flatten(item, leaves))
         return kind, (), tuple(inner)
-    parts = None if kind is Tensor else _opened(tree)
+    parts = None if kind is Tensor else opened(tree)
     if parts is None:
         leaves.append(tree)
         return None
@@ -33,9 +33,19 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
     return kind, parts[0], tuple([flatten(item, leaves) for item in parts[1]])
 
 
+def flatten_around(whole: Container[int], tree: Any, leaves: list[Any]) -> Structure:
+    """`flatten`, for which the containers with these ids are leaves."""
+    parts = None if id(tree) in whole else opened(tree)
+    if parts is None:
+        leaves.append(tree)
+        return None
+    kind = (defaultdict, tree.default_factory) if type(tree) is defaultdict else type(tree)
+    return kind, parts[0], tuple([flatten_around(whole, item, leaves) for item in parts[1]])
+
+
 def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
     """The leaves of a tree that must have this structure, but for the order of keys, and lists for tuples."""
-    parts = _opened(tree)
+    parts = opened(tree)
     if structure is None and parts is None:
         return [tree]
     if structure is not None and parts is not None:
@@ -75,7 +85,22 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     return instance
 
 
-def _opened(tree: Any) -> tuple[tuple[Any, ...], Sequence[Any]] | None:
+def refill(container: Any, keys: tuple[Any, ...], items: list[Any]) -> None:
+    """Replace all that a list, a dict or a dataclass holds."""
+    if isinstance(container, list):
+        container[:] = items
+    elif isinstance(container, dict):
+        container.clear()
+        container.update(zip(keys, items, strict=True))
+    else:
+        for key in set(getattr(container, "__dict__", ())).difference(keys):
+            object.__delattr__(container, key)
+        for key, item in zip(keys, items, strict=True):
+            object.__setattr__(container, key, item)
+
+
+def opened(tree: Any) -> tuple[tuple[Any, ...], Sequence[Any]] | None:
+    """The keys and the items of a container."""
     kind = type(tree)
     if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(tree, "_make")):
         return (), tree
