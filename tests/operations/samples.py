@@ -8,8 +8,7 @@ import numpy as np
 
 import samegrad as sg
 import samegrad.nn.functional  # the table reaches it through the namespace
-
-from .description import Operation
+from samegrad.conformance._operations.description import Operation
 
 
 def seeded(*key):

@@ -5,12 +5,12 @@ import math
 import pytest
 
 import samegrad as sg
+from samegrad.conformance._operations import OPERATIONS
+from samegrad.conformance._operations.description import ALL, FLOATS
 from tests.environment import FULL
 
-from .description import ALL, FLOATS
 from .required_only import DEVICES
 from .samples import seeded, supported
-from .table import OPERATIONS
 
 DIFFERENTIABLE = [row for row in OPERATIONS if row.differentiable and set(row.dtypes) & set(FLOATS)]
 

@@ -3,9 +3,9 @@
 import pytest
 
 import samegrad as sg
+from samegrad.conformance._operations.description import ALL
 from tests.environment import FULL
 
-from .description import ALL
 from .required_only import DEVICES
 from .samples import dense, draw, draw_special, seeded, strided, supported
 from .selection import DIFFERENTIABLE, OPERATIONS, chosen, main_dtype, sampling

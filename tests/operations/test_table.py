@@ -5,8 +5,7 @@ import inspect
 
 import samegrad as sg
 import samegrad.nn.functional as F
-
-from .table import OPERATIONS
+from samegrad.conformance._operations import OPERATIONS
 
 NOT_OPERATIONS = {
     *("device", "devices", "default_device", "set_default_device", "synchronize"),

@@ -3,9 +3,9 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._operations.description import FIRST_DERIVATIVE, SECOND_DERIVATIVE
 
 from . import differences
-from .description import FIRST_DERIVATIVE, SECOND_DERIVATIVE
 from .samples import assert_close, draw
 from .selection import DIFFERENTIABLE, gradient_dtypes, on_each_device, sampling, small_cases
 

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._operations.description import FIRST_DERIVATIVE
 
 from . import differences
-from .description import FIRST_DERIVATIVE
 from .samples import assert_close, dense
 
 

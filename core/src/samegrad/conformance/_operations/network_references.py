@@ -1,47 +1,39 @@
-"""NumPy versions of the operations that NumPy lacks, or defines otherwise."""
+"""NumPy versions of the functions of `nn.functional`."""
+
+from typing import Any
 
 import numpy as np
 
-
-def cast(x, dtype):
-    """Floats go to integers toward zero, saturating, and NaN gives 0."""
-    if x.dtype.kind != "f" or dtype.kind not in "iu":
-        return x.astype(dtype)
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    whole = [0 if value != value else int(min(max(value, low), high)) for value in x.ravel().tolist()]
-    return np.array(whole, dtype).reshape(x.shape)
+from ...contract import Shape
 
 
-def power(x, y):
-    """NumPy takes a square root for an exponent of one half that it sees as a scalar, which differs at -0 and -inf."""
-    return np.power(*(np.array(operand) for operand in np.broadcast_arrays(x, y)))
-
-
-def rounding(name):
-    """Integers stay as they are, where older versions of NumPy turn them into floats."""
-    return lambda x: getattr(np, name)(x) if x.dtype.kind == "f" else x
-
-
-def log_softmax(x, dim):
+def log_softmax(x: Any, dim: int) -> Any:
     shifted = x - x.max(axis=dim, keepdims=True, initial=-np.inf)
     return shifted - np.log(np.exp(shifted).sum(axis=dim, keepdims=True))
 
 
-def softmax(x, dim):
+def softmax(x: Any, dim: int) -> Any:
     return np.exp(log_softmax(x, dim))
 
 
-def linear(x, weight, bias=0):
+def linear(x: Any, weight: Any, bias: Any = 0) -> Any:
     return x @ weight.T + bias
 
 
-def layer_norm(x, normalized_shape, weight=1, bias=0, eps=1e-5):
+def layer_norm(x: Any, normalized_shape: Shape, weight: Any = 1, bias: Any = 0, eps: float = 1e-5) -> Any:
     axes = tuple(range(-len(normalized_shape), 0))
     centred = x - x.mean(axis=axes, keepdims=True)
     return centred / np.sqrt((centred**2).mean(axis=axes, keepdims=True) + eps) * weight + bias
 
 
-def cross_entropy(x, target, weight=None, ignore_index=-100, reduction="mean", label_smoothing=0.0):
+def cross_entropy(
+    x: Any,
+    target: Any,
+    weight: Any = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Any:
     axis = min(x.ndim - 1, 1)
     surprise = -np.moveaxis(log_softmax(x, axis), axis, -1)
     classes = surprise.shape[-1]

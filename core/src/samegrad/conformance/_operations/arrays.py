@@ -1,79 +1,51 @@
-"""The table of operations. A new operation needs a row here, and then every test of this folder runs on it."""
+"""The rows of the array functions."""
 
 import dataclasses
 import operator
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy import inf, nan, s_
+from numpy import s_
 
-from samegrad.contract.dtypes import bool_, float16, float32, float64, int8, int16, int32, int64, uint8
-
+from ...contract import DType, Shape
+from ...contract.dtypes import bool_, float16, float32, float64, int8, int16, int32, int64, uint8
+from ...contract.tolerances import ACCUMULATED, ELEMENTARY, EXACT, ROUNDED, Tolerance
 from . import references
-from .description import (
-    ACCUMULATED,
-    ALL,
-    BITS,
-    BOOL,
-    ELEMENTARY,
-    EXACT,
-    FLOATS,
-    INTEGERS,
-    NUMBERS,
-    ROUNDED,
-    Domain,
-    Operand,
-    Operation,
+from .description import ALL, BITS, BOOL, FLOATS, INTEGERS, NUMBERS, Domain, Operand, Operation
+from .rows import (
+    CUBE,
+    DIVISOR,
+    EXPONENT,
+    NOT_FINITE,
+    POSITIVE,
+    REAL,
+    SHIFT,
+    TIED,
+    UNIT,
+    Call,
+    Domains,
+    DTypes,
+    M,
+    binary,
+    case,
+    changed,
+    index,
+    mask,
+    named,
+    row,
+    unary,
 )
 
-REAL = Domain()
-POSITIVE = Domain(0.3, 3, integers=(1, 9))
-DIVISOR = Domain(1.1, 2.9, mirrored=True, integers=(1, 5))
-EXPONENT = Domain(-2, 2, integers=(0, 5))
-UNIT = Domain(-0.9, 0.9)
-SHIFT = Domain(integers=(0, 7))
-NOT_FINITE = Domain(sprinkled=(nan, inf, -inf))
-TIED = Domain(sprinkled=(3.0, 3.0, -3.0, -3.0))
 
-M = (3, 4)
-CUBE = (2, 3, 4)
-
-
-def case(*operands):
-    """The operands of one call, where a bare shape stands for ordinary numbers."""
-    return tuple(x if isinstance(x, Operand) else Operand(x) for x in operands)
-
-
-def mask(*shape):
-    return Operand(shape, dtype=bool_)
-
-
-def index(shape, length, dtype=int64, negative=True):
-    """Indices into an axis of that length. There are enough in most rows that some repeat."""
-    return Operand(shape, Domain(integers=(-length if negative else 0, length - 1)), dtype)
-
-
-def row(name, call, *operands, corners=(), **facts):
-    return Operation(name, call, (case(*operands), *corners), **facts)
-
-
-def named(name, *arguments, **options):
-    """Call the namespace's function of that name with the operands, then these arguments."""
-    function = operator.attrgetter(name.partition("/")[0])
-    return lambda xp, *operands: function(xp)(*operands, *arguments, **options)
-
-
-def unary(name, dtypes, tolerance=EXACT, domain=REAL, call=None, **facts):
-    cases = tuple(case(Operand(shape, domain)) for shape in (M, (), (0, 3), (1031,)))
-    return Operation(name, call or named(name), cases, dtypes, tolerance, **{"elementwise": True, **facts})
-
-
-def binary(name, dtypes, tolerance=EXACT, domains=(REAL, REAL), call=None, **facts):
-    shapes = ((M, M), ((2, 1, 4), (3, 1)), ((), (5,)), ((), ()), ((0, 3), (3,)), ((1031,), (1031,)))
-    cases = tuple(tuple(map(Operand, pair, domains)) for pair in shapes)
-    return Operation(name, call or named(name), cases, dtypes, tolerance, **{"elementwise": True, **facts})
-
-
-def operators(name, dtypes, tolerance=EXACT, domains=(REAL, REAL), in_place=True, **facts):
+def operators(
+    name: str,
+    dtypes: DTypes,
+    tolerance: Tolerance = EXACT,
+    domains: Domains = (REAL, REAL),
+    in_place: bool = True,
+    **facts: Any,
+) -> Iterator[Operation]:
     """An operator between tensors, with a Python number on either side, and in place."""
     plain = getattr(operator, f"__{name}__")
     facts |= {"dtypes": dtypes, "tolerance": tolerance}
@@ -87,18 +59,14 @@ def operators(name, dtypes, tolerance=EXACT, domains=(REAL, REAL), in_place=True
         yield row(f"Tensor.__i{name}__", changed(lambda x, y: update(x, y)), left, right_row, **facts)
 
 
-def changed(change):
-    """Change a copy of the first operand in place, as a leaf itself may not be written to while recording."""
-
-    def call(xp, x, *others):
-        y = xp.asarray(x, copy=True)
-        change(y, *others)
-        return y
-
-    return call
-
-
-def reductions(name, dtypes, tolerance=EXACT, several_axes=True, of_nothing=False, **facts):
+def reductions(
+    name: str,
+    dtypes: DTypes,
+    tolerance: Tolerance = EXACT,
+    several_axes: bool = True,
+    of_nothing: bool = False,
+    **facts: Any,
+) -> Iterator[Operation]:
     facts |= {"dtypes": dtypes, "tolerance": tolerance}
     empty = [case((2, 0, 4))] if of_nothing else []
     yield row(name, named(name), CUBE, corners=[case(()), case((1031,)), *empty], **facts)
@@ -112,24 +80,24 @@ def reductions(name, dtypes, tolerance=EXACT, several_axes=True, of_nothing=Fals
     yield row(f"{name}/not finite", named(name, axis=1), Operand((12, 3), NOT_FINITE), **facts)
 
 
-def created(name, call, dtypes=ALL, **facts):
+def created(name: str, call: Call, dtypes: DTypes = ALL, **facts: Any) -> Operation:
     """`call` takes the namespace and a tensor, which carries the dtype under test."""
     return row(name, call, M, dtypes=dtypes, differentiable=False, **facts)
 
 
-def filled(x):
+def filled(x: Any) -> Any:
     x[...] = True
     return x
 
 
-def subscripts(label, key, value_shape, *indices, **facts):
+def subscripts(label: str, key: Any, value_shape: Shape, *indices: Operand, **facts: Any) -> Iterator[Operation]:
     """Reading, writing and adding through one subscript of a 2 by 3 by 4 tensor. `key` may be a function of indices."""
     at = key if callable(key) else lambda: key
 
-    def write(y, value, *given):
+    def write(y: Any, value: Any, *given: Any) -> None:
         y[at(*given)] = value
 
-    def add(y, value, *given):
+    def add(y: Any, value: Any, *given: Any) -> None:
         y[at(*given)] += value
 
     yield row(f"Tensor.__getitem__/{label}", lambda xp, x, *given: x[at(*given)], CUBE, *indices, **facts)
@@ -138,22 +106,7 @@ def subscripts(label, key, value_shape, *indices, **facts):
     yield row(f"Tensor.__setitem__/{label} +=", changed(add), CUBE, value_shape, *indices, **facts)
 
 
-def layer(name, arrange, *operands, corners=(), **options):
-    """A function of `nn.functional`. `arrange` turns the operands into its positional arguments."""
-    function = name.partition("/")[0]
-    arrange = arrange or (lambda *given: given)
-    return row(
-        f"nn.functional.{name}",
-        lambda xp, *given: getattr(xp.nn.functional, function)(*arrange(*given), **options),
-        *operands,
-        corners=corners,
-        reference=lambda *given: getattr(references, function)(*arrange(*given), **options),
-        dtypes=FLOATS,
-        tolerance=ACCUMULATED,
-    )
-
-
-def mixed(name, first, second, result):
+def mixed(name: str, first: DType, second: DType, result: DType) -> Operation:
     """Promotion between two dtypes."""
     operands = Operand(M), Operand(M, POSITIVE, second)
     return row(
@@ -161,24 +114,20 @@ def mixed(name, first, second, result):
     )
 
 
-def either_infinite(x, y):
+def either_infinite(x: Any, y: Any) -> Any:
     return np.isinf(x) | np.isinf(y)
 
 
-def negative_integer_exponent(x, y):
+def negative_integer_exponent(x: Any, y: Any) -> Any:
     return (y < 0) & (y.dtype.kind == "i")
 
 
-def labels(*shape):
-    return index(shape, 4, negative=False)
-
-
-PRODUCT = {"dtypes": NUMBERS, "tolerance": ACCUMULATED}
-NO_GRADIENT = {"differentiable": False}
+PRODUCT: dict[str, Any] = {"dtypes": NUMBERS, "tolerance": ACCUMULATED}
+NO_GRADIENT: dict[str, Any] = {"differentiable": False}
 PAD = ((1, 2), (0, 1))
 
 # fmt: off
-OPERATIONS = (
+ROWS = (
     # Creation.
     row("asarray/copy", named("asarray", copy=True), M, corners=[case(()), case((0, 3))]),
     created("asarray/list", lambda xp, x: xp.asarray([[1, 0], [0, 1]], dtype=x.dtype)),
@@ -286,9 +235,9 @@ OPERATIONS = (
     row("Tensor.__invert__", lambda xp, x: ~x, M, dtypes=BITS),
     row("Tensor.__matmul__", lambda xp, x, y: x @ y, M, (4, 2), **PRODUCT),
     row("Tensor.__imatmul__", changed(operator.imatmul), M, (4, 4), **PRODUCT),
-    row("Tensor.__iadd__/overlapping", changed(lambda y: operator.iadd(y, y.T)), (3, 3), **PRODUCT),
-    row("Tensor.__imul__/itself", changed(lambda y: operator.imul(y, y)), M, dtypes=NUMBERS, tolerance=ROUNDED),
-    row("Tensor.__imul__/view", changed(lambda y, v: operator.imul(y.T[::2], v)), M, (3,), **PRODUCT),
+    row("Tensor.__iadd__/overlapping", changed(lambda y: y.__iadd__(y.T)), (3, 3), **PRODUCT),
+    row("Tensor.__imul__/itself", changed(lambda y: y.__imul__(y)), M, dtypes=NUMBERS, tolerance=ROUNDED),
+    row("Tensor.__imul__/view", changed(lambda y, v: y.T[::2].__imul__(v)), M, (3,), **PRODUCT),
 
     # Reductions.
     *reductions("sum", ALL, ACCUMULATED, of_nothing=True),
@@ -377,27 +326,5 @@ OPERATIONS = (
     *subscripts("mask and list", lambda keep: s_[[1], :, keep], (3,), mask(4), traceable=False),
     row("Tensor.__setitem__/number", changed(lambda y: operator.setitem(y, s_[1:, ::2], 1)), M, dtypes=NUMBERS),
     row("Tensor.__setitem__/overlapping", changed(lambda y: operator.setitem(y, s_[1:], y[:-1])), M),
-
-    # Networks.
-    unary("nn.functional.relu", FLOATS, reference=lambda x: np.maximum(x, 0), signed_zeros=False),
-    layer("linear", None, M, (2, 4), (2,),
-          corners=[case(CUBE, (2, 4), (2,)), case((4,), M, (3,)), case((0, 4), M, (3,))]),
-    layer("linear/no bias", None, M, (2, 4)),
-    *(each for name in ("softmax", "log_softmax") for each in (
-        layer(name, None, M, dim=-1, corners=[case((1,)), case((0, 4)), case((3, 300))]),
-        layer(f"{name}/middle", None, CUBE, dim=1),
-        layer(f"{name}/large", None, Operand(M, Domain(1000, 1004)), dim=1),
-    )),
-    layer("cross_entropy", None, (6, 4), labels(6), corners=[case((4,), labels()), case((2, 4, 3), labels(2, 3))]),
-    layer("cross_entropy/sum", None, (6, 4), labels(6), reduction="sum", corners=[case((0, 4), labels(0))]),
-    layer("cross_entropy/none", None, (6, 4), labels(6), reduction="none"),
-    layer("cross_entropy/ignored", None, (12, 4), labels(12), ignore_index=2),
-    layer("cross_entropy/smoothed", None, (12, 4), labels(12), label_smoothing=0.2, ignore_index=2),
-    layer("cross_entropy/weighted", None, (6, 4), labels(6), Operand((4,), POSITIVE), label_smoothing=0.1),
-    layer("cross_entropy/probabilities", None, M, Operand(M, Domain(0.01, 0.5))),
-    layer("layer_norm", lambda x, weight, bias: (x, weight.shape, weight, bias), M, (4,), (4,),
-          corners=[case(CUBE, M, M), case((4,), (4,), (4,)), case((0, 4), (4,), (4,)), case((3, 300), (300,), (300,))]),
-    layer("layer_norm/plain", lambda x: (x, (4,)), CUBE),
-    layer("layer_norm/no bias", lambda x, weight: (x, (4,), weight), M, (4,), eps=0.1),
 )
 # fmt: on

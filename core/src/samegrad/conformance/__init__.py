@@ -1,0 +1,1 @@
+"""The conformance suite, which proves a backend."""
