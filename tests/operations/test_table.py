@@ -3,14 +3,9 @@
 import collections
 import inspect
 
-import samegrad as sg
 import samegrad.nn.functional as F
-from samegrad.conformance._operations import OPERATIONS
-
-NOT_OPERATIONS = {
-    *("device", "devices", "default_device", "set_default_device", "synchronize"),
-    *("record", "pause", "backward", "grad", "value_and_grad", "vjp", "jvp", "jit"),
-}
+from samegrad import _functions
+from samegrad.conformance._operations import OPERATIONS, arrays, networks
 
 BINARY_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
 OPERATORS = (
@@ -25,8 +20,8 @@ def functions(module):
 
 
 def test_every_public_operation_has_a_row():
-    public = functions(sg) - NOT_OPERATIONS
-    public |= {f"nn.functional.{name}" for name in functions(F)}
+    public = functions(_functions) - arrays.WITHOUT_ROW
+    public |= {f"nn.functional.{name}" for name in functions(F) - networks.WITHOUT_ROW}
     public |= {f"Tensor.__{name}__" for name in OPERATORS}
     assert public - {row.name.partition("/")[0] for row in OPERATIONS} == set()
 

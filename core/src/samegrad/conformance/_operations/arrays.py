@@ -126,6 +126,9 @@ PRODUCT: dict[str, Any] = {"dtypes": NUMBERS, "tolerance": ACCUMULATED}
 NO_GRADIENT: dict[str, Any] = {"differentiable": False}
 PAD = ((1, 2), (0, 1))
 
+WITHOUT_ROW: set[str] = {"synchronize"}
+"""The public functions that no row can describe. They have tests of their own."""
+
 # fmt: off
 ROWS = (
     # Creation.

@@ -33,6 +33,9 @@ def labels(*shape: int) -> Operand:
     return index(shape, 4, negative=False)
 
 
+WITHOUT_ROW: set[str] = set()
+"""The public functions that no row can describe. They have tests of their own."""
+
 # fmt: off
 ROWS = (
     unary("nn.functional.relu", FLOATS, reference=lambda x: np.maximum(x, 0), signed_zeros=False),
