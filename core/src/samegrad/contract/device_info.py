@@ -17,3 +17,10 @@ class DeviceInfo:
 
     memory: int | None = None
     """Bytes of memory, if known."""
+
+    strided: bool = True
+    """Whether every kernel takes any strides. If not, only `copy` does, and core packs and unpacks through it.
+
+    The other hooks are then given dense row-major arrays alone, which may still have an offset. That goes for `out`
+    and for broadcast operands too, and for the views in a program for `compile`.
+    """

@@ -1,0 +1,24 @@
+"""Get a write ready ahead of a transaction, since on some devices the write itself would allocate."""
+
+import functools
+from collections.abc import Callable
+
+from ..contract.errors import OutOfMemoryError
+from . import operations
+from .array import Array
+from .interception import interceptor
+
+
+def staged_scatter(kernel: str, values: Array, indices: tuple[Array, ...], out: Array) -> Callable[[], None]:
+    """`operations.scatter` as a function to call later, which then allocates nothing."""
+    device = out.spec.device
+    if device._packed is None or interceptor.get() is not None or not values.spec.size:
+        return functools.partial(operations.scatter, kernel, values, indices, out)
+    try:
+        if indices:
+            return device._packed.stage(kernel, values.handle, tuple([index.handle for index in indices]), out.handle)
+        if kernel == "scatter":
+            return device._packed.stage("copy", values.handle, out.handle)
+        return device._packed.stage("add", out.handle, values.handle, out.handle)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"out of memory on {device} for a dense copy of shape {values.spec.shape}") from error

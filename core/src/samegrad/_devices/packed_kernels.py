@@ -1,0 +1,120 @@
+"""A kernel table that takes any strides, over the hooks of a device that has them only in `copy`.
+
+Core cannot look into a backend's array, so this table's arrays are `View`s of memory that knows its dtype.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from types import NotImplementedType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..contract import Array, Buffer, DType, Executable, Layout, Program, Role, Shape, View
+from .packing import Step, pack_program, packed_steps, replaced, views_in
+from .validation import HOOKS, Kernels
+
+
+class _Memory(Buffer):
+    """A dense array of the backend's."""
+
+    __slots__ = ("array", "whole")
+
+    def __init__(self, array: Array, shape: Shape, dtype: DType) -> None:
+        self.array = array
+        self.whole = Layout.dense(shape)
+        super().__init__(dtype, self.whole.size, Role.ARGUMENT)
+
+
+class PackedKernels:
+    """`table` stands in for the hooks of one device."""
+
+    def __init__(self, hooks: Kernels, device: int) -> None:
+        self._hooks = hooks
+        self._device = device
+        special: Kernels = {
+            "devices": hooks["devices"],
+            "allocate": self._allocate,
+            "view": self._view,
+            "borrow_host": self._borrow_host,
+            "compile": self._compile,
+        }
+        # Any other hook that returns something is left out, and core does what it does without it.
+        self.table: Kernels = {
+            name: special.get(name) or functools.partial(self._call, name)
+            for name in hooks
+            if name in special or _only_writes(name)
+        }
+
+    def stage(self, kernel: str, *arguments: Any) -> Callable[[], Any]:
+        """Allocate all that a call needs, and return a function that makes the call."""
+        steps = list(packed_steps(kernel, arguments))
+        memory: dict[Buffer, _Memory] = {}
+        arrays = {}
+        for x in dict.fromkeys(x for step in steps for x in views_in(step.arguments)):
+            if x.buffer not in memory:
+                memory[x.buffer] = x.buffer if isinstance(x.buffer, _Memory) else self._temporary(x)
+            arrays[x] = self._array(View(memory[x.buffer], x.layout))
+        return functools.partial(self._run, [Step(name, replaced(views, arrays)) for name, views in steps])
+
+    def _call(self, kernel: str, *arguments: Any) -> Any:
+        return self.stage(kernel, *arguments)()
+
+    def _run(self, steps: list[Step]) -> NotImplementedType | None:
+        for kernel, arguments in steps:
+            if self._hooks[kernel](*arguments) is NotImplemented:  # nothing is unpacked, so `out` is as it was
+                return NotImplemented  # type: ignore[no-any-return]
+        return None
+
+    def _temporary(self, first_use: View) -> _Memory:
+        buffer = first_use.buffer
+        shape = first_use.layout.shape if first_use.covers_buffer else (buffer.size,)
+        array = self._hooks["allocate"](self._device, shape, buffer.dtype)
+        if buffer.value is not None:
+            self._hooks["from_host"](np.full(shape, buffer.value, buffer.dtype), array)
+        return _Memory(array, shape, buffer.dtype)
+
+    def _array(self, x: View) -> Array:
+        memory = x.buffer
+        assert isinstance(memory, _Memory)
+        return memory.array if x.layout == memory.whole else self._hooks["view"](memory.array, *x.layout)
+
+    def _allocate(self, device: int, shape: Shape, dtype: DType) -> View:
+        return _whole(self._hooks["allocate"](device, shape, dtype), shape, dtype)
+
+    def _view(self, base: View, shape: Shape, strides: tuple[int, ...], offset: int) -> View:
+        return View(base.buffer, Layout(shape, strides, base.layout.offset + offset))
+
+    def _borrow_host(self, device: int, host: NDArray[Any]) -> Any:
+        array = self._hooks["borrow_host"](device, host)
+        return array if array is NotImplemented else _whole(array, host.shape, host.dtype)
+
+    def _compile(self, device: int, program: Program) -> Any:
+        executable = self._hooks["compile"](device, pack_program(program))
+        return executable if executable is NotImplemented else _Unwrapping(executable, self._array)
+
+
+class _Unwrapping:
+    """An `Executable` that passes on the backend's own arrays."""
+
+    def __init__(self, executable: Executable, array: Callable[[View], Array]) -> None:
+        self._executable = executable
+        self._array = array
+
+    def __call__(self, passed: Sequence[View]) -> None:
+        self._executable([self._array(x) for x in passed])
+
+    @property
+    def source(self) -> str | None:
+        return getattr(self._executable, "source", None)
+
+
+def _whole(array: Array, shape: Shape, dtype: DType) -> View:
+    memory = _Memory(array, shape, dtype)
+    return View(memory, memory.whole)
+
+
+def _only_writes(hook: str) -> bool:
+    return inspect.signature(HOOKS[hook], eval_str=True).return_annotation in (None, NotImplementedType | None)
