@@ -4,10 +4,12 @@ import os
 import platform
 from pathlib import Path
 from types import NotImplementedType
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from samegrad.contract import Array, DeviceInfo, Executable, Program, hookimpl
+from samegrad.contract import Array, DeviceInfo, Executable, Imported, Layout, Program, hookimpl
 from samegrad.kit import NumPyKernels
 
 
@@ -21,6 +23,35 @@ class CpuBackend(NumPyKernels):
     @hookimpl
     def borrow_host(self, device: int, host: Array) -> Array:
         return host
+
+    @hookimpl
+    def dlpack_device(self, device: int) -> tuple[int, int]:
+        return 1, 0
+
+    @hookimpl
+    def to_dlpack(self, x: Array, stream: Any, max_version: tuple[int, int] | None) -> Any:
+        if stream is not None:
+            raise ValueError(f"the cpu has no streams, so the stream must be None, not {stream!r}")
+        try:
+            return x.__dlpack__(max_version=max_version)
+        except TypeError:  # NumPy 2.0 knows only the capsule without a version, which every consumer takes
+            return x.__dlpack__()
+
+    @hookimpl
+    def from_dlpack(self, device: int, source: Any) -> Imported:
+        host: Array = np.from_dlpack(source)
+        shared = host.flags.aligned and host.flags.writeable
+        if not shared:
+            host = host.copy()
+        layout = Layout(host.shape, tuple([stride // host.itemsize for stride in host.strides]))
+        low, high = layout.extent
+        ascending = host[(*[slice(None, None, -1 if stride < 0 else 1) for stride in layout.strides], ...)]
+        memory = as_strided(ascending, (high - low,), (host.itemsize,))
+        return Imported(memory, host.dtype, layout.shifted(-low), shared)
+
+    @hookimpl
+    def address(self, x: Array) -> int:
+        return int(x.ctypes.data)
 
     @hookimpl
     def layer_norm(

@@ -115,6 +115,21 @@ def before_write(storage: Array) -> None:
             notes.watchers.pop(key, None)
 
 
+def share(x: Array) -> None:
+    """From now on the outside may write to the memory of `x` without telling, so no snapshot may rely on it."""
+    with _registering:
+        storage = x.storage
+        notes = _own_notes(storage)
+        for ref in (storage.kept, *notes.watchers.values()):
+            kept = ref() if ref else None
+            if isinstance(kept, Array):
+                _move_out(kept)
+        storage.kept, notes.borrowed = None, True
+        notes.watchers = {key: ref for key, ref in notes.watchers.items() if not isinstance(ref(), Array)}
+        if x.storage is not storage:  # it is itself a snapshot, which has just moved
+            share(x)
+
+
 def after_write(storage: Array, extent: tuple[int, int]) -> None:
     """Call this once that part of the storage has been written."""
     active = interceptor.get()

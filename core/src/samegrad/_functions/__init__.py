@@ -61,6 +61,7 @@ from .elementary import (
     tanh,
     trunc,
 )
+from .exchange import from_dlpack
 from .indexing import boolean_mask, take, take_along_axis
 from .logic import (
     bitwise_and,
@@ -98,6 +99,8 @@ from .manipulation import (
 )
 from .products import matmul
 from .reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
+from .special import erf, logsumexp
+from .triangles import tril, triu
 
 newaxis = None
 
@@ -137,6 +140,7 @@ __all__ = [
     "empty",
     "empty_like",
     "equal",
+    "erf",
     "exp",
     "expand_dims",
     "expm1",
@@ -147,6 +151,7 @@ __all__ = [
     "float64",
     "floor",
     "floor_divide",
+    "from_dlpack",
     "full",
     "full_like",
     "greater",
@@ -170,6 +175,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logsumexp",
     "matmul",
     "matrix_transpose",
     "max",
@@ -210,6 +216,8 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tril",
+    "triu",
     "trunc",
     "uint8",
     "uint16",

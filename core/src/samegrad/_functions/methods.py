@@ -9,7 +9,7 @@ from .._autograd import linear, requests
 from .._autograd.backward import backward as backward_from
 from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
-from . import arithmetic, choosing, conversion, copying, indexing, logic, manipulation, products, reductions
+from . import arithmetic, choosing, conversion, copying, exchange, indexing, logic, manipulation, products, reductions
 from .in_place import in_place
 from .operands import is_number
 
@@ -107,6 +107,8 @@ _MEMBERS: dict[str, Any] = {
     "__deepcopy__": lambda x, memo: copying.duplicate(x),
     "__reduce__": copying.pickled,
     "__setstate__": copying.restore,
+    "__dlpack__": exchange.to_dlpack,
+    "__dlpack_device__": exchange.dlpack_device,
     "T": property(_transposed_matrix),
     "mT": property(manipulation.matrix_transpose),
     "grad": property(requests.get_grad, requests.set_grad),

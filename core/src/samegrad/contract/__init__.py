@@ -18,6 +18,7 @@ from .errors import (
 )
 from .layout import Layout, Shape
 from .markers import CONTRACT_VERSION, ENTRY_POINT_GROUP, Array, hookimpl
+from .optional import Imported
 from .program import Buffer, Call, Executable, Program, Role, View
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "Executable",
+    "Imported",
     "Layout",
     "OutOfMemoryError",
     "Program",

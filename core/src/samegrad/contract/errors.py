@@ -41,6 +41,10 @@ class DeviceError(Error, RuntimeError, ValueError):
     """A device is unknown, does not work, or is not the one that the other operands are on."""
 
 
+class ExchangeError(Error, BufferError, ValueError):
+    """Memory cannot be shared with another library in the way that was asked for."""
+
+
 class BackendUnavailableError(DeviceError):
     """A backend has no usable device. `reason` says why and `fix` is the command or step that mends it."""
 

@@ -5,14 +5,31 @@ core runs a decomposition into required kernels on the same device.
 """
 
 from types import NotImplementedType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
+from .dtypes import DType
+from .layout import Layout
 from .markers import Array, hookspec
 from .program import Executable, Program
 
 Declined: TypeAlias = NotImplementedType
+
+
+class Imported(NamedTuple):
+    """Another library's array, as `from_dlpack` returns it."""
+
+    memory: Array
+    """A dense 1-d array from the lowest element of the source to its highest, gaps included. It keeps them alive."""
+
+    dtype: DType
+
+    layout: Layout
+    """Where the source's elements lie in `memory`. Its offset is 0 unless a stride is negative."""
+
+    writable: bool = True
+    """Core copies what it may not write to."""
 
 
 @hookspec
@@ -101,6 +118,41 @@ def borrow_host(device: int, host: NDArray[Any]) -> Array | Declined:
 
     Without this hook `asarray(host, copy=False)` raises.
     """
+
+
+@hookspec
+def dlpack_device(device: int) -> tuple[int, int]:
+    """The DLPack device type and id of that device: `(1, 0)` for the host's memory, `(2, ordinal)` for CUDA.
+
+    A backend has this hook and the next three, or none of the four. Without them its tensors are exchanged only as
+    copies on the host.
+    """
+
+
+@hookspec
+def to_dlpack(x: Array, stream: Any, max_version: tuple[int, int] | None) -> Any:
+    """Return a DLPack capsule that shares the memory of `x`, with its shape and strides, and keeps it alive.
+
+    `x` may be empty. `stream` and `max_version` are the consumer's, and mean what they do for `__dlpack__` in the
+    Array API: unless `stream` is -1, work that is put on it from now on must wait for every call made so far on the
+    device. The memory must not be reused while the consumer holds it. Raise `ValueError` for a stream that the
+    device cannot have, and `BufferError` for what cannot be exported.
+    """
+
+
+@hookspec
+def from_dlpack(device: int, source: Any) -> Imported:
+    """Take the memory of `source`, whose `__dlpack_device__()` is this device's, without a copy.
+
+    Call `source.__dlpack__` once, with the stream that the device's kernels run on, so that later kernels wait for
+    the producer. The source may be empty or have any strides. If the kernels cannot use the memory as it is, for
+    instance because it is not aligned, return a copy that is marked as not `writable`. Core checks the dtype.
+    """
+
+
+@hookspec
+def address(x: Array) -> int:
+    """The address in bytes of the first element of the dense `x`. By it core sees which shared arrays overlap."""
 
 
 @hookspec

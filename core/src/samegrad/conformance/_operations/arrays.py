@@ -1,6 +1,7 @@
 """The rows of the array functions."""
 
 import dataclasses
+import functools
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -126,7 +127,7 @@ PRODUCT: dict[str, Any] = {"dtypes": NUMBERS, "tolerance": ACCUMULATED}
 NO_GRADIENT: dict[str, Any] = {"differentiable": False}
 PAD = ((1, 2), (0, 1))
 
-WITHOUT_ROW: set[str] = {"synchronize"}
+WITHOUT_ROW: set[str] = {"from_dlpack", "synchronize"}
 """The public functions that no row can describe. They have tests of their own."""
 
 # fmt: off
@@ -217,6 +218,7 @@ ROWS = (
     *(unary(name, FLOATS, ELEMENTARY, POSITIVE) for name in ("log", "log2", "log10")),
     *(unary(name, FLOATS, ELEMENTARY, UNIT) for name in ("log1p", "tan", "asin", "acos", "atanh")),
     unary("acosh", FLOATS, ELEMENTARY, Domain(1.1, 4)),
+    unary("erf", FLOATS, ELEMENTARY, reference=references.erf),
     # Finite differences cannot see a gradient being stopped; the rules of autograd have their own tests.
     unary("stop_gradient", ALL, reference=lambda x: x, **NO_GRADIENT),
 
@@ -251,6 +253,12 @@ ROWS = (
     row("var/correction", named("var", axis=0, correction=1), M, dtypes=FLOATS, tolerance=ACCUMULATED),
     *reductions("std", FLOATS, ACCUMULATED),
     row("std/correction", named("std", axis=0, correction=1), M, dtypes=FLOATS, tolerance=ACCUMULATED),
+    *(row(f"logsumexp/{label}", named("logsumexp", **options), CUBE, dtypes=FLOATS, tolerance=ACCUMULATED,
+          reference=functools.partial(references.logsumexp, **options),
+          corners=[case((3, 300, 5)), case(Operand((3, 300, 5), Domain(900, 903)))])
+      for label, options in {"all": {}, "axis": {"axis": 1, "keepdims": True}}.items()),
+    row("logsumexp/not finite", named("logsumexp", axis=1), Operand((40, 2), NOT_FINITE), dtypes=FLOATS,
+        tolerance=ACCUMULATED, reference=lambda x: np.log(np.exp(x).sum(1)), corners=[case((2, 0))], **NO_GRADIENT),
     *reductions("max", NUMBERS),
     *reductions("min", NUMBERS),
     *(each for name in ("argmax", "argmin") for each in reductions(name, NUMBERS, several_axes=False, **NO_GRADIENT)),
@@ -267,6 +275,8 @@ ROWS = (
         corners=[case((4,), (4, 3)), case(M, (4,)), case((3,), CUBE), case(CUBE, (4,))]),
     row("matmul/own transpose", lambda xp, x: xp.matmul(x, x.T), M, **PRODUCT),
     row("matrix_transpose", named("matrix_transpose"), CUBE, corners=[case((0, 3))]),
+    *(row(f"{name}/{k}", named(name, k=k), CUBE, corners=[case((4, 2)), case((0, 3))])
+      for name, k in (("tril", 0), ("tril", -2), ("triu", 1), ("triu", -9))),
     row("Tensor.T", lambda xp, x: x.T, M),
     row("Tensor.mT", lambda xp, x: x.mT, CUBE),
 

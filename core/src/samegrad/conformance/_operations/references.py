@@ -1,5 +1,6 @@
 """NumPy versions of the array functions that NumPy lacks, or defines otherwise."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,3 +26,10 @@ def power(x: Any, y: Any) -> Any:
 def rounding(name: str) -> Callable[[Any], Any]:
     """Integers stay as they are, where older versions of NumPy turn them into floats."""
     return lambda x: getattr(np, name)(x) if x.dtype.kind == "f" else x
+
+
+erf = np.vectorize(math.erf, otypes=[np.float64])
+
+
+def logsumexp(x: Any, axis: int | None = None, keepdims: Any = False) -> Any:
+    return np.logaddexp.reduce(x, axis, keepdims=keepdims)
