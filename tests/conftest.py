@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import tempfile
+import threading
 
 import pytest
 
@@ -11,8 +13,10 @@ from tests.environment import FULL, usable_device
 
 
 def pytest_configure(config):
-    for name in ("SAMEGRAD_DEVICE", "SAMEGRAD_JIT"):
+    for name in ("SAMEGRAD_DEVICE", "SAMEGRAD_JIT", "SAMEGRAD_SHADOW"):
         os.environ.pop(name, None)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     if not hasattr(config, "workerinput"):  # the workers of pytest-xdist inherit the cache, and so share it
         cache = os.environ["SAMEGRAD_CACHE_DIR"] = tempfile.mkdtemp(prefix="samegrad-tests-")
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))

@@ -2,7 +2,8 @@
 
 from samegrad._devices.device import Device
 from samegrad._devices.validation import REQUIRED_HOOKS, resolve_hooks
-from samegrad.contract import DeviceInfo, dtypes
+from samegrad.contract import DeviceInfo
+from tests.devices import smallest
 from tests.devices.plugin import required_only
 
 _KERNELS = resolve_hooks(required_only())
@@ -11,5 +12,5 @@ assert _KERNELS.keys() == REQUIRED_HOOKS.keys()
 # Made directly, since an entry point would show them to the tests that list devices.
 DEVICES = {
     "required": Device("required", 0, DeviceInfo(description="required hooks"), _KERNELS),
-    "small": Device("small", 0, DeviceInfo(description="required dtypes", dtypes=dtypes.REQUIRED_DTYPES), _KERNELS),
+    "small": smallest.DEVICE,
 }

@@ -1,16 +1,14 @@
 """Which rows and dtypes a run covers. The quick form takes a seeded sample where each new kernel must be compiled."""
 
-import math
-
 import pytest
 
 import samegrad as sg
 from samegrad.conformance._operations import OPERATIONS
 from samegrad.conformance._operations.description import ALL, FLOATS
+from samegrad.conformance._operations.samples import seeded, supported
 from tests.environment import FULL
 
 from .required_only import DEVICES
-from .samples import seeded, supported
 
 DIFFERENTIABLE = [row for row in OPERATIONS if row.differentiable and set(row.dtypes) & set(FLOATS)]
 
@@ -48,8 +46,3 @@ def value_dtypes(operation):
 def gradient_dtypes(operation, among=FLOATS):
     every = supported(operation, among)
     return [dtype for dtype in every if dtype == sg.float32 or not sampling() or chosen(operation, dtype, 1 / 40)]
-
-
-def small_cases(operation):
-    """The numbers of the cases that are small enough for finite differences."""
-    return [at for at, case in enumerate(operation.cases) if sum(math.prod(x.shape) for x in case) <= 100]

@@ -4,12 +4,12 @@ import pytest
 
 import samegrad as sg
 from samegrad.conformance._operations.description import ALL
+from samegrad.conformance._operations.samples import dense, draw, draw_special, seeded, strided, supported
+from samegrad.conformance._operations.trial import Trial, mixes
 from tests.environment import FULL
 
 from .required_only import DEVICES
-from .samples import dense, draw, draw_special, seeded, strided, supported
 from .selection import DIFFERENTIABLE, OPERATIONS, chosen, main_dtype, sampling
-from .trial import Trial, mixes
 
 TRACEABLE = [row for row in OPERATIONS if row.traceable]
 ELEMENTWISE = [row for row in TRACEABLE if row.elementwise]
@@ -71,7 +71,7 @@ def test_mixes_of_requests(device, rows):
     for row in thinned(rows, "requests", 1 / 4):
         for dtype in main_dtype(row):
             sample = draw(row, dtype)
-            drawn = seeded(row, "mixes").permutation(mixes(sample))[:most].tolist()
+            drawn = seeded(row, "mixes").permutation(mixes(len(sample.floats)))[:most].tolist()
             trials += [Trial(sample, requests) for requests in drawn]
     assert trials
     step = sg.jit(lambda: [trial.run() for trial in trials])

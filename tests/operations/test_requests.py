@@ -1,10 +1,9 @@
 """Each operation gives the right gradient, and the very same one, however it is asked for."""
 
-import numpy as np
+from samegrad.conformance._operations.samples import draw, small_cases, strided
+from samegrad.conformance._operations.trial import Trial, mixes
 
-from .samples import draw, strided
-from .selection import DIFFERENTIABLE, gradient_dtypes, main_dtype, on_each_device, sampling, small_cases
-from .trial import Trial, mixes
+from .selection import DIFFERENTIABLE, gradient_dtypes, main_dtype, on_each_device, sampling
 
 
 @on_each_device(DIFFERENTIABLE)
@@ -15,16 +14,10 @@ def test_every_mix_of_requests(device, operation):
             written = Trial(sample, ("write",) * len(sample.floats))
             sample.check(written.run())
             written.check()
-            totals = [leaf.grad.numpy() for leaf in written.leaves]
-            for requests in mixes(sample):
+            for requests in mixes(len(sample.floats)):
                 trial = Trial(sample, requests)
                 trial.run()
-                for leaf, request, prior, total in zip(trial.leaves, requests, trial.priors, totals, strict=True):
-                    if request == "null":
-                        assert leaf.grad is None, trial
-                    else:
-                        exactly = prior + total if request == "add" else total
-                        np.testing.assert_array_equal(leaf.grad.numpy(), exactly, err_msg=str(trial))
+                trial.check_against(written)
 
 
 @on_each_device(DIFFERENTIABLE)

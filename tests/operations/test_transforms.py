@@ -3,11 +3,11 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._operations import differences
 from samegrad.conformance._operations.description import FIRST_DERIVATIVE, SECOND_DERIVATIVE
+from samegrad.conformance._operations.samples import assert_close, draw, small_cases
 
-from . import differences
-from .samples import assert_close, draw
-from .selection import DIFFERENTIABLE, gradient_dtypes, on_each_device, sampling, small_cases
+from .selection import DIFFERENTIABLE, gradient_dtypes, on_each_device, sampling
 
 
 def samples(operation):
@@ -34,7 +34,7 @@ def test_jvp(device, operation):
         function, point, directions = of_floats(sample)
         result, tangent = sg.jvp(function, (point,), ([sg.asarray(v) for v in directions],))
         sample.check(result)
-        expected = differences.tangent(sample, directions).astype(result.dtype)
+        expected = differences.tangent(sample.reference, sample.point, directions).astype(result.dtype)
         assert_close(tangent, expected, FIRST_DERIVATIVE, sample)
 
 
@@ -52,7 +52,10 @@ def test_second_derivatives(device, operation):
         def slope(floats):
             return sum(sg.sum(g * sg.asarray(v)) for g, v in zip(sg.grad(loss)(floats), directions, strict=True))
 
-        curvatures = differences.curvatures(sample, head, directions)
+        def true_slope(point):
+            return differences.tangent(lambda at: np.sum(head * sample.reference(at) ** 2), point, directions)
+
+        curvatures = differences.jacobians(true_slope, sample.point).arrays
         for got, expected, x in zip(sg.grad(slope)(point), curvatures, point, strict=True):
             tolerance = SECOND_DERIVATIVE._replace(floor=np.abs(expected).max(initial=1))
             assert_close(got, expected.astype(x.dtype), tolerance, sample)

@@ -3,8 +3,8 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._operations.samples import dense, draw, draw_special, strided
 
-from .samples import dense, draw, draw_special, strided
 from .selection import OPERATIONS, main_dtype, on_each_device, sampling, value_dtypes
 
 

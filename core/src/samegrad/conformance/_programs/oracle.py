@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .generator import on_numpy
+from ..._devices.accuracy import Host
+from .generator import Program, on_numpy
 
 STEP = 1e-30
 
 
 class Truth(NamedTuple):
-    heads: list[np.ndarray]
-    buffers: list[np.ndarray]
-    head_gradients: list[np.ndarray]
-    gradients: list[np.ndarray]
+    heads: list[Host]
+    buffers: list[Host]
+    head_gradients: list[Host]
+    gradients: list[Host]
 
 
-def consult(program):
+def consult(program: Program) -> Truth:
     function = program.function(np, on_numpy)
     buffers = [x.copy() for x in program.buffers]
     heads = list(function(*program.leaves, *buffers))

@@ -1,0 +1,1 @@
+"""Whole programs with their true gradients."""
