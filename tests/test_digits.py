@@ -7,8 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+import samegrad as sg
 from examples import digits
-from tests.environment import CHECKOUT
+from tests.devices import smallest
+from tests.environment import CHECKOUT, FULL
 
 
 def command(*arguments):
@@ -29,6 +31,14 @@ def test_it_reaches_97_percent(device):
     correct, total = map(int, re.search(r"Held-out accuracy: .* \((\d+) of (\d+) images\)", done.stdout).groups())
     assert total == 359
     assert correct / total >= 0.97
+
+
+def test_it_learns_on_the_smallest_device():
+    with sg.default_device(smallest.DEVICE):
+        training, held_out = digits.load()
+        network = digits.train(training, digits.parse(["--epochs", "40" if FULL else "3"]), lambda loss: None)
+        assert network.weights[0].device is smallest.DEVICE
+        assert digits.count_correct(network, held_out) >= (0.97 if FULL else 0.95) * 359
 
 
 @pytest.mark.parametrize("parts", [1, 4, pytest.param(5, marks=pytest.mark.full)])

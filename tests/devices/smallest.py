@@ -1,18 +1,19 @@
 """The smallest backend that the contract allows, which raises when it is given anything that it did not declare.
 
-It has the required hooks, bool, int32 and float32, and strides only in `copy`. Its arrays are opaque.
+It has the required hooks, bool, int32 and float32, and strides only in `copy`. Its arrays are opaque, and it
+takes `check_index` and `scatter_add` from the kit.
 """
 
 import functools
 
 import numpy as np
 
+from samegrad import kit
 from samegrad._devices.device import Device
 from samegrad._devices.validation import HOOKS, REQUIRED_HOOKS, resolve_hooks
 from samegrad.contract import CONTRACT_VERSION, DeviceInfo, Layout, dtypes, hookimpl
-from samegrad.kit import NumPyKernels
 
-_NUMPY = NumPyKernels()
+_NUMPY = kit.NumPyKernels()
 
 
 class UndeclaredError(AssertionError):
@@ -20,11 +21,12 @@ class UndeclaredError(AssertionError):
 
 
 class Opaque:
-    __slots__ = ("_dense", "_values")
+    __slots__ = ("_dense", "_values", "dtype", "shape")
 
     def __init__(self, values, dense):
         self._values = values
         self._dense = dense
+        self.shape, self.dtype = values.shape, values.dtype
 
 
 def opened(argument, hook):
@@ -51,7 +53,7 @@ def kernel(name, body=None):
     return staticmethod(hookimpl(hook))
 
 
-class _Memory:
+class _Own:
     contract_version = CONTRACT_VERSION
 
     @hookimpl
@@ -69,8 +71,18 @@ class _Memory:
         values = _NUMPY.view(opened(base, "view"), shape, strides, offset)
         return Opaque(values, Layout(shape, strides).is_dense)
 
+    @hookimpl
+    def check_index(self, index, size, wrap, out):
+        opened((index, out), "check_index")
+        kit.check_index(self, index, size, wrap, out)
 
-Smallest = type("Smallest", (_Memory,), {name: kernel(name) for name in REQUIRED_HOOKS if not hasattr(_Memory, name)})
+    @hookimpl
+    def scatter_add(self, values, indices, out):
+        opened((values, indices, out), "scatter_add")
+        kit.scatter_add(self, values, indices, out)
+
+
+Smallest = type("Smallest", (_Own,), {name: kernel(name) for name in REQUIRED_HOOKS if not hasattr(_Own, name)})
 
 
 def make_device(plugin=None, name="smallest"):

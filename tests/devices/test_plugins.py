@@ -39,6 +39,7 @@ FAULTS = {
     "partial": (variant(tanh=staticmethod(hookimpl(functools.partial(np.tanh)))), "tanh is a partial"),
     "wrapper": (variant(exp=hookimpl(wrapper=True)(lambda self, x, out: (yield))), "exp is a wrapper"),
     "hook given twice": (variant(fast=hookimpl(specname="exp")(lambda self, x, out: None)), "exp is implemented twice"),
+    "part of DLPack": (variant(address=hookimpl(lambda self, x: 0)), "lacks dlpack_device, to_dlpack, from_dlpack"),
     "no version": (variant(contract_version=None), "must state an integer contract_version"),
     "later version": (variant(contract_version=CONTRACT_VERSION + 1), f"contract version {CONTRACT_VERSION + 1}"),
     "no device": (describing(), "found no device"),

@@ -4,17 +4,16 @@ Core cannot look into a backend's array, so this table's arrays are `View`s of m
 """
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
-from types import NotImplementedType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..contract import Array, Buffer, DType, Executable, Layout, Program, Role, Shape, View
+from ..contract import Array, Buffer, DType, Executable, Imported, Layout, Program, Role, Shape, View
+from ..contract.errors import ExchangeError
 from .packing import Step, pack_program, packed_steps, replaced, views_in
-from .validation import HOOKS, Kernels
+from .validation import Kernels
 
 
 class _Memory(Buffer):
@@ -35,18 +34,17 @@ class PackedKernels:
         self._hooks = hooks
         self._device = device
         special: Kernels = {
-            "devices": hooks["devices"],
             "allocate": self._allocate,
             "view": self._view,
             "borrow_host": self._borrow_host,
+            "to_dlpack": self._to_dlpack,
+            "from_dlpack": self._from_dlpack,
+            "address": lambda x: hooks["address"](self._array(x)),
             "compile": self._compile,
         }
-        # Any other hook that returns something is left out, and core does what it does without it.
-        self.table: Kernels = {
-            name: special.get(name) or functools.partial(self._call, name)
-            for name in hooks
-            if name in special or _only_writes(name)
-        }
+        special |= {name: hooks[name] for name in ("devices", "dlpack_device") if name in hooks}
+        # The others return no array, so their arguments say all that there is to know.
+        self.table: Kernels = {name: special.get(name) or functools.partial(self._call, name) for name in hooks}
 
     def stage(self, kernel: str, *arguments: Any) -> Callable[[], Any]:
         """Allocate all that a call needs, and return a function that makes the call."""
@@ -62,10 +60,10 @@ class PackedKernels:
     def _call(self, kernel: str, *arguments: Any) -> Any:
         return self.stage(kernel, *arguments)()
 
-    def _run(self, steps: list[Step]) -> NotImplementedType | None:
+    def _run(self, steps: list[Step]) -> Any:
         for kernel, arguments in steps:
             if self._hooks[kernel](*arguments) is NotImplemented:  # nothing is unpacked, so `out` is as it was
-                return NotImplemented  # type: ignore[no-any-return]
+                return NotImplemented
         return None
 
     def _temporary(self, first_use: View) -> _Memory:
@@ -91,6 +89,15 @@ class PackedKernels:
         array = self._hooks["borrow_host"](device, host)
         return array if array is NotImplemented else _whole(array, host.shape, host.dtype)
 
+    def _to_dlpack(self, x: View, stream: Any, max_version: tuple[int, int] | None) -> Any:
+        if not x.layout.is_dense:  # a packed copy would not share its memory
+            raise ExchangeError("this device can share only a dense tensor; pass copy=True")
+        return self._hooks["to_dlpack"](self._array(x), stream, max_version)
+
+    def _from_dlpack(self, device: int, source: Any) -> Imported:
+        imported: Imported = self._hooks["from_dlpack"](device, source)
+        return imported._replace(memory=_whole(imported.memory, (imported.layout.extent[1],), imported.dtype))
+
     def _compile(self, device: int, program: Program) -> Any:
         executable = self._hooks["compile"](device, pack_program(program))
         return executable if executable is NotImplemented else _Unwrapping(executable, self._array)
@@ -114,7 +121,3 @@ class _Unwrapping:
 def _whole(array: Array, shape: Shape, dtype: DType) -> View:
     memory = _Memory(array, shape, dtype)
     return View(memory, memory.whole)
-
-
-def _only_writes(hook: str) -> bool:
-    return inspect.signature(HOOKS[hook], eval_str=True).return_annotation in (None, NotImplementedType | None)

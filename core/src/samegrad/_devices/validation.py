@@ -25,6 +25,7 @@ def _specs(tier: ModuleType) -> Kernels:
 REQUIRED_HOOKS = _specs(required)
 OPTIONAL_HOOKS = _specs(optional)
 HOOKS = REQUIRED_HOOKS | OPTIONAL_HOOKS
+_DLPACK_HOOKS = ("dlpack_device", "to_dlpack", "from_dlpack", "address")
 
 
 def resolve_hooks(plugin: object) -> Kernels:
@@ -75,6 +76,8 @@ def _hook_faults(plugin: object, manager: pluggy.PluginManager) -> Iterator[str]
         seen.add(name)
     if missing := [name for name in REQUIRED_HOOKS if name not in seen]:
         yield f"it lacks the required hooks {', '.join(missing)}"
+    if seen.intersection(_DLPACK_HOOKS) and (missing := [name for name in _DLPACK_HOOKS if name not in seen]):
+        yield f"it has some of the hooks of DLPack, which go together, and lacks {', '.join(missing)}"
 
 
 def _not_a_function(name: str, member: object) -> str:
