@@ -9,7 +9,8 @@ import sys
 import numpy as np
 
 from samegrad.kit.codegen.grid import join_sources
-from samegrad_opencl import indexing, library, matmul, nonzero, pool, sorting
+from samegrad.kit.gpu import indexing, matmul, nonzero, sorting
+from samegrad_opencl import library, pool
 from tests.kit.programs import Builder, literal, strided
 
 from .machine import Machine, assert_same

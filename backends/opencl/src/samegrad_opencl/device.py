@@ -1,22 +1,22 @@
-"""A device with its queue and its memory, and the arrays on it."""
+"""A device with its queue and its memory."""
 
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 import threading
 import weakref
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 from numpy.typing import NDArray
 
-from samegrad.contract import DeviceError, DeviceInfo, DType, Shape
+from samegrad.contract import DeviceError, DeviceInfo, Program
 from samegrad.kit.codegen.grid import GridTarget
 
 from .driver import cl
 from .library import Library
 from .pool import Block, Pool
+from .schedule import QueueSchedule
 
 # The host runs ahead of the device by at most twice this many commands, each of which holds memory in the driver.
 _BATCH = 256
@@ -27,9 +27,6 @@ _NO_MEMORY = (
     cl.status_code.OUT_OF_HOST_MEMORY,
     cl.status_code.INVALID_BUFFER_SIZE,
 )
-
-Form: TypeAlias = tuple[DType, Shape, tuple[int, ...] | None]
-"""A dtype, a shape and strides, which are None for a newly allocated array: few calls need those spelt out."""
 
 _devices: weakref.WeakSet[Device] = weakref.WeakSet()
 
@@ -56,6 +53,12 @@ class Device:
             limit=min(memory // 4, _MOST_IDLE_BYTES) if self._on_host else memory // 4,
         )
         _devices.add(self)
+
+    def allocate(self, nbytes: int) -> Block:
+        return self.pool.take(nbytes)
+
+    def schedule(self, program: Program, *, general: bool) -> QueueSchedule:
+        return QueueSchedule(self, program, general=general)
 
     def write(self, block: Block, start: int, host: NDArray[Any]) -> None:
         """Copy the C-contiguous `host` to the block, from byte `start` on."""
@@ -114,22 +117,6 @@ class Device:
                 raise MemoryError(str(error)) from error
             raise self.explained(error) from error
         return buffer
-
-
-class DeviceArray:
-    """A strided view of a block. `offset` counts elements."""
-
-    __slots__ = ("block", "device", "form", "offset")
-
-    def __init__(self, device: Device, block: Block, form: Form, offset: int) -> None:
-        self.device = device
-        self.block = block
-        self.form = form
-        self.offset = offset
-
-    @staticmethod
-    def allocate(device: Device, shape: Shape, dtype: DType) -> DeviceArray:
-        return DeviceArray(device, device.pool.take(math.prod(shape) * dtype.itemsize), (dtype, shape, None), 0)
 
 
 class _Forked:

@@ -8,11 +8,13 @@ import numpy as np
 
 from samegrad.contract import BackendUnavailableError, DeviceError, DeviceInfo, dtypes
 from samegrad.kit.codegen.fusion import MAX_OPERANDS
-from samegrad.kit.codegen.grid import OPENCL_SYNTAX, GridTarget
+from samegrad.kit.codegen.grid import GridTarget
+from samegrad.kit.codegen.grid_syntax import OPENCL_SYNTAX
+from samegrad.kit.gpu.device import DeviceArray
+from samegrad.kit.gpu.eager import run_eagerly
 
-from .device import Device, DeviceArray, finish_all
+from .device import Device, finish_all
 from .driver import cl, devices_of, driver_fix, installed_platforms
-from .eager import run_eagerly
 
 _KINDS = ("discrete GPU", "integrated GPU", "accelerator", "CPU")
 _GROUP_SIZE = 256

@@ -23,3 +23,11 @@ SG_FUNCTION f32 sg_remainder_f32(f32 x, f32 y) {
 
 /* A driver's tanh may stop one step short of 1, where its derivative must be 0. */
 SG_FUNCTION f32 sg_tanh_f32(f32 x) { return fabs(x) > 9.02f ? copysign(1.0f, x) : tanh(x); }
+
+SG_FUNCTION f32 sg_multiply_add_f32(f32 x, f32 y, f32 z) {
+#pragma OPENCL FP_CONTRACT ON
+    return x * y + z;
+}
+
+/* Whether this work-item is the first to raise the flag. */
+#define sg_claim(flag) (atomic_cmpxchg((volatile __global int *)(flag), 0, 1) == 0)

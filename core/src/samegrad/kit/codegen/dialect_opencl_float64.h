@@ -12,3 +12,5 @@ SG_FUNCTION f64 sg_remainder_f64(f64 x, f64 y) {
 }
 
 SG_FUNCTION f64 sg_tanh_f64(f64 x) { return fabs(x) > 19.1 ? copysign(1.0, x) : tanh(x); }
+
+SG_FUNCTION f64 sg_multiply_add_f64(f64 x, f64 y, f64 z) { return fma(x, y, z); }

@@ -34,6 +34,7 @@ class Dialect(NamedTuple):
 
 C = Dialect("dialect_c.h", "f")
 OPENCL = Dialect("dialect_opencl.h", "", frozenset({"tanh"}), frozenset({"tanh"}))
+CUDA = Dialect("dialect_cuda.h", "f")
 
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}

@@ -15,51 +15,14 @@ from string import Template
 from typing import NamedTuple, TypeAlias
 
 from ...contract import Buffer, Shape, View
-from .expressions import OPENCL, Dialect
+from .expressions import preamble
+from .grid_syntax import GridSyntax
 
 Geometry: TypeAlias = Mapping[str, int | Sequence[int]]
 
 _FEW_AXES = 6
 _SERIAL_TILE = 8192
 _MOST_ITEMS = 1 << 24
-
-
-class GridSyntax(NamedTuple):
-    """How a language spells what the schedules need. `entry` is formatted with `size`, the work-group's."""
-
-    dialect: Dialect
-    entry: str
-    function: str
-    never_inlined: str
-    in_global: str
-    in_local: str
-    local_array: str
-    restrict: str
-    barrier: str
-    group_id: str
-    local_id: str
-    float16_header: str
-    index_type: str
-    unsigned_half_index: str
-
-
-OPENCL_SYNTAX = GridSyntax(
-    dialect=OPENCL,
-    entry="__kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void",
-    function="static inline",
-    # Without the width, clang splits each 512-bit vector of such a function in two.
-    never_inlined="static __attribute__((noinline, min_vector_width(512)))",
-    in_global="__global ",
-    in_local="__local ",
-    local_array="__local ",
-    restrict="restrict ",
-    barrier="barrier(CLK_LOCAL_MEM_FENCE)",
-    group_id="get_group_id(0)",
-    local_id="get_local_id(0)",
-    float16_header="dialect_opencl_float16.h",
-    index_type="long",
-    unsigned_half_index="uint",
-)
 
 
 class GridTarget(NamedTuple):
@@ -80,8 +43,8 @@ class GridTarget(NamedTuple):
 class GridKernel(NamedTuple):
     """The source of one kernel, and the definitions that it `needs` before it, which kernels may share.
 
-    Its parameters are buffers, a struct with a 64-bit offset into each, and the geometry: by value, or in one more
-    buffer if it is `spilled`. `writes` marks the buffers that it may change.
+    Its parameters are buffers, a struct with a 64-bit offset into each if the syntax `seeks`, and the geometry: by
+    value, or in one more buffer if it is `spilled`. `writes` marks the buffers that it may change.
     """
 
     name: str
@@ -155,7 +118,7 @@ def make_launch(
             members.append(f"{name}[{capacity}]")
             values += [*value, *[0] * (capacity - len(value))]
     spilled = 8 * (2 * len(operands) + len(values)) > target.parameter_bytes
-    needed = (_tile_functions(target.syntax, target.group_size), *needs)
+    needed = (preamble(target.syntax.dialect, ()), _tile_functions(target.syntax, target.group_size), *needs)
     size, serial = group_size or target.group_size, target.group_size == 1
     kernel = _kernel(target.syntax, stem, template, tuple(members), needed, size, serial, spilled)
     buffers = tuple(x.buffer if isinstance(x, View) else x for x in operands)
@@ -204,8 +167,13 @@ def _kernel(
     parameters = head.split(",")[:-1]
     pointers = [parameter.replace("*", " ").split()[-1] for parameter in parameters]
     writes = tuple("const " not in parameter for parameter in parameters)
-    geometry = f"{syntax.in_global}const {name}_geometry *geometry" if spilled else f"const {name}_geometry g"
-    entry, last = f"{syntax.entry.format(size=group_size)}\n{name}", f"const {name}_offsets offsets, {geometry}"
+    geometry = (
+        f"{syntax.in_global}const {name}_geometry *geometry" if spilled else f"{syntax.by_value} {name}_geometry g"
+    )
+    entry = f"{syntax.entry.format(size=group_size)}\n{name}"
+    last = f"const {name}_offsets offsets, {geometry}" if syntax.seeks else geometry
+    if not syntax.seeks:
+        template = template.replace("    $seek\n", "")
     group = "group" if serial else syntax.group_id
     source = Template(template.strip("\n")).substitute(
         kernel=f"{syntax.never_inlined} void\n{name}_task" if serial else entry,
@@ -227,6 +195,7 @@ def _kernel(
             subsequent_indent="    ",
         )
         for kind, fields in (("offsets", pointers), ("geometry", members))
+        if syntax.seeks or kind != "offsets"
     ]
     return GridKernel(name, "\n".join([*declarations, "", source]), needs, writes, group_size, spilled)
 

@@ -1,6 +1,6 @@
 """Schedule a program on a grid."""
 
-from ...contract import Call, Program
+from ...contract import Call, Program, View
 from .fusion import Group, fuse
 from .grid import GridTarget, Launch
 from .grid_elementwise import plan_elementwise
@@ -25,3 +25,11 @@ def plan_launches(program: Program, target: GridTarget, *, general: bool = False
         elif loop.kernel.stores:
             steps.append(plan_elementwise(loop, target, general=general))
     return steps
+
+
+def plan_copy(x: View, out: View, target: GridTarget) -> Launch:
+    """The launch of a copy that a backend adds to a plan."""
+    (group,) = fuse(Program((), (Call("copy", (x,), out),)))
+    assert isinstance(group, Group)
+    group.dead.clear()  # what reads `out` is not in this program
+    return plan_elementwise(lower(group), target, general=False)

@@ -1,15 +1,17 @@
 """The source of a grid's reducing kernels: with loops over lanes for a CPU, and with work-groups for a GPU."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...contract import DType, dtypes
 from . import grid_source as source
 from .expressions import cast, expression, identity, value_type
-from .grid import GridSyntax
+from .grid_syntax import GridSyntax
 from .loops import Kernel
 
 SERIAL_LANES = 64
+WARP = 32
 
 
 def accumulator(dtype: DType) -> DType:
@@ -81,21 +83,24 @@ class _Total(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def reduction_template(
-    kernel: Kernel, syntax: GridSyntax, group_size: int, rank: int | None, across: bool
+    kernel: Kernel, syntax: GridSyntax, group_size: int, rank: int | None, across: bool, packed: bool
 ) -> tuple[str, tuple[str, ...]]:
-    """The template and the definitions that it needs. With a `rank` of None it is general, and ignores `across`."""
+    """The template and the definitions that it needs. With a `rank` of None it is general, and ignores `across`.
+
+    A `packed` kernel goes across, and its work-items take a pack each at a turn.
+    """
     totals = []
     for op, operand, node in kernel.reductions:
         dtype = kernel.nodes[node].dtype
         value = cast(f"v{node}", dtype, accumulator(dtype))
         totals.append(_Total(op, operand, accumulator(dtype), value, kernel.operands[operand].dtype, syntax))
-    needs = source.definitions_for(kernel, syntax)
+    needs = source.definitions_for(kernel, syntax, packed)
     needs += [compensated_sum(syntax, total.dtype) for total in totals if total.compensated]
     direction = "g.across" if rank is None else str(int(across))
     if group_size == 1:
         body = _serial_body(kernel, syntax, totals, rank, direction)
     else:
-        body = _group_body(kernel, syntax, totals, rank, direction, group_size)
+        body = _group_body(kernel, syntax, totals, rank, direction, group_size, packed)
     return f"{source.signature(kernel, syntax, general=rank is None)}\n{{{body}}}", tuple(dict.fromkeys(needs))
 
 
@@ -146,20 +151,24 @@ def _serial_body(kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank:
 
 
 def _group_body(
-    kernel: Kernel, syntax: GridSyntax, totals: list[_Total], rank: int | None, across: str, group_size: int
+    kernel: Kernel,
+    syntax: GridSyntax,
+    totals: list[_Total],
+    rank: int | None,
+    across: str,
+    group_size: int,
+    packed: bool,
 ) -> str:
     index = syntax.index_type
     scratch = [f"{syntax.local_array}{total.type} tree{total.operand}[{group_size}];" for total in totals]
     declare = [f"{total.type} {', '.join(total.start(''))};" for total in totals]
-    work = source.element(kernel, syntax, lambda n: f"at{n} + deep * g.deep{n}")
-    work += [total.take("", total.value) for total in totals]
-    share = [f"tree{total.operand}[item] = {total.result('')};" for total in totals]
-    join = [
-        f"tree{n}[item] = {total.combine(f'tree{n}[item]', f'tree{n}[other]')};"
-        for total in totals
-        for n in [total.operand]
-    ]
-    store = [total.store("", f"tree{total.operand}[item]") for total in totals]
+    take = [total.take("", total.value) for total in totals]
+    if packed:
+        turn, work = f" * {source.PACK}", source.pack(kernel, syntax, "deep", "end", "g.deep", take)
+    else:
+        turn, work = "", source.element(kernel, syntax, lambda n: f"at{n} + deep * g.deep{n}") + take
+    settle = [f"{total.type} joined{total.operand} = {total.result('')};" for total in totals]
+    store = [total.store("", f"joined{total.operand}") for total in totals]
     return f"""
     {source.indented(scratch, 1)}
     $seek
@@ -171,19 +180,40 @@ def _group_body(
     const {index} row = peel(&part, g.blocks) * g.width + slot;
     const {index} start = part * g.span, end = row < g.rows ? min(g.depth, start + g.span) : start;
     {source.indented(source.locate(syntax, len(kernel.operands), "row", rank) + declare, 1)}
-    for ({index} deep = start + lane; deep < end; deep += g.step) {{
+    for ({index} deep = start + lane{turn}; deep < end; deep += g.step{turn}) {{
         {source.indented(work, 2)}
     }}
-    {source.indented(share, 1)}
-    {syntax.barrier};
-    for (int reach = g.step >> 1; reach > 0; reach >>= 1) {{
-        if (lane < reach) {{
-            const int other = item + reach * gap;
-            {source.indented(join, 3)}
-        }}
-        {syntax.barrier};
-    }}
+    {source.indented(settle + _join_lanes(syntax, totals), 1)}
     if (lane == 0 && row < g.rows) {{
         {source.indented(store, 2)}
     }}
 """
+
+
+def _join_lanes(syntax: GridSyntax, totals: list[_Total]) -> list[str]:
+    """Halve the lanes until the first has all: through local memory, and within a warp through registers."""
+
+    def each(line: Callable[[_Total, int], str]) -> list[str]:
+        return [line(total, total.operand) for total in totals]
+
+    # In one round the upper half of the lanes writes and the lower half reads, so the next cannot disturb it.
+    lines = [
+        "int reach = g.step >> 1;",
+        f"for (; {f'reach * gap >= {WARP}' if syntax.shuffle_down else 'reach > 0'}; reach >>= 1) {{",
+        "    if (reach <= lane && lane < 2 * reach) {",
+        *each(lambda _, n: f"        tree{n}[item] = joined{n};"),
+        "    }",
+        f"    {syntax.barrier};",
+        "    if (lane < reach) {",
+        *each(lambda total, n: f"        joined{n} = {total.combine(f'joined{n}', f'tree{n}[item + reach * gap]')};"),
+        "    }",
+        "}",
+    ]
+    if shuffle := syntax.shuffle_down:
+        lines += [
+            "for (; reach > 0; reach >>= 1) {",
+            *each(lambda total, n: f"    const {total.type} other{n} = {shuffle.format(f'joined{n}', 'reach * gap')};"),
+            *each(lambda total, n: f"    joined{n} = {total.combine(f'joined{n}', f'other{n}')};"),
+            "}",
+        ]
+    return lines

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...contract import Buffer, Layout, Shape, View
 from . import grid_source as source
 from .grid import GridTarget, Launch, ceil_divide, make_launch, merge_axes, power_of_two_above
-from .grid_reduction_source import SERIAL_LANES, accumulator, reduction_template
+from .grid_reduction_source import SERIAL_LANES, WARP, accumulator, reduction_template
 from .loops import Kernel, Loop, Node, Operand, Reduction, Stride
 
 # The error of a compensated sum grows with the square of its length; at this one it is below a float32's rounding.
@@ -47,10 +47,11 @@ def plan_reductions(loop: Loop, target: GridTarget, *, general: bool) -> list[La
     # The lanes of a serial kernel lie along the innermost axis, whether or not it is reduced.
     outer = others[:-1] if serial and not across else others
     rows, depth = math.prod(shape[axis] for axis in outer), shape[depth_axis]
+    packed = across and not general and target.syntax.packs_header is not None and depth >= source.PACK * _COALESCED
     if serial:
         schedule = _serial_schedule(rows, 1 if across else shape[innermost], depth, across, target)
     else:
-        schedule = _group_schedule(rows, depth, across, target)
+        schedule = _group_schedule(rows, depth, across, source.PACK if packed else 1, target)
 
     # An output's stride along the depth is the one from part to part.
     views, operands, later = list(loop.views), list(kernel.operands), []
@@ -74,7 +75,8 @@ def plan_reductions(loop: Loop, target: GridTarget, *, general: bool) -> list[La
         **{f"inner{n}": each[innermost] for n, each in enumerate(strides) if serial},
         **source.scalar_geometry(loop.scalars),
     }
-    text, needs = reduction_template(kernel, target.syntax, target.group_size, None if general else len(outer), across)
+    rank = None if general else len(outer)
+    text, needs = reduction_template(kernel, target.syntax, target.group_size, rank, across, packed)
     stem = source.stem(kernel)
     return [make_launch(target, stem, text, views, geometry, schedule.groups, needs=needs, any_rank=general), *later]
 
@@ -106,14 +108,18 @@ def _serial_schedule(rows: int, columns: int, depth: int, across: bool, target: 
     return _Schedule(parts, rows * blocks * parts, geometry)
 
 
-def _group_schedule(rows: int, depth: int, across: bool, target: GridTarget) -> _Schedule:
-    """A work-group computes `width` outputs, and `step` of its work-items take turns along the depth of each."""
+def _group_schedule(rows: int, depth: int, across: bool, turn: int, target: GridTarget) -> _Schedule:
+    """A work-group computes `width` outputs. Along each, `step` work-items take `turn` elements at a time."""
     size = target.group_size
     most = size if across else max(1, size // min(_COALESCED, power_of_two_above(rows)))
-    step = min(most, power_of_two_above(depth if across else ceil_divide(depth, _GROUP_GRAIN)))
+    if across and target.syntax.shuffle_down and rows * WARP >= target.parallelism:
+        most = min(most, WARP)  # which needs no barrier
+    step = min(most, power_of_two_above(ceil_divide(depth, turn if across else _GROUP_GRAIN)))
     width = size // step
     blocks = ceil_divide(rows, width)
-    span = _span(depth, step, min(target.parallelism // (blocks * size), depth // (step * _GROUP_GRAIN)))
+    wanted = min(target.parallelism // (blocks * size), depth // (step * _GROUP_GRAIN))
+    span = _span(depth, step, wanted)
+    span += -span % (step * turn)
     parts = ceil_divide(depth, span)
     return _Schedule(
         parts, blocks * parts, {"span": span, "step": step, "rows": rows, "width": width, "blocks": blocks}

@@ -6,10 +6,13 @@ import numpy as np
 
 from ...contract import DType, dtypes
 from .expressions import dtypes_of, header, preamble, statements, storage_type
-from .grid import GridSyntax
+from .grid_syntax import GridSyntax
 from .loops import Kernel, Stride
 
 _NAMED_OPERATIONS = 3
+
+PACK = 4
+"""The adjacent elements that a work-item takes at once, where a kernel works in packs."""
 
 
 def definitions(syntax: GridSyntax, used: Iterable[DType]) -> list[str]:
@@ -26,9 +29,10 @@ def definitions(syntax: GridSyntax, used: Iterable[DType]) -> list[str]:
     return pieces
 
 
-def definitions_for(kernel: Kernel, syntax: GridSyntax) -> list[str]:
-    """What the code of `element` needs."""
-    return definitions(syntax, dtypes_of(kernel) | {operand.dtype for operand in kernel.operands})
+def definitions_for(kernel: Kernel, syntax: GridSyntax, packed: bool) -> list[str]:
+    """What the code of `element` needs, or that of `pack`."""
+    pieces = definitions(syntax, dtypes_of(kernel) | {operand.dtype for operand in kernel.operands})
+    return [*pieces, header(syntax.packs_header)] if packed and syntax.packs_header else pieces
 
 
 def stem(kernel: Kernel) -> str:
@@ -80,15 +84,46 @@ def inner_step(kernel: Kernel, operand: int, position: str, stride: str, *, gene
 
 def element(kernel: Kernel, syntax: GridSyntax, subscript: Callable[[int], str]) -> list[str]:
     """Compute the nodes for one element and store them. `subscript(n)` is its place in operand `n`."""
+    return _compute(kernel, syntax, lambda n: f"x{n}[{subscript(n)}]")
 
+
+def pack(kernel: Kernel, syntax: GridSyntax, position: str, end: str, stride: str, then: Sequence[str]) -> list[str]:
+    """As `element`, for those from `position` on the innermost axis that make a pack and come before `end`.
+
+    `stride` followed by an operand's number is its stride on that axis. The lines `then` run for each element.
+    """
+
+    def memory(n: int) -> str:
+        step = {Stride.ZERO: "0", Stride.ONE: "1", Stride.ANY: f"{stride}{n}"}[kernel.operands[n].inner]
+        return f"x{n} + at{n}{inner_step(kernel, n, position, f'{stride}{n}', general=False)}, {step}, count"
+
+    loaded = {node.arguments[0] for node in kernel.nodes if node.op == "load"}
+    stored = [store.operand for store in kernel.stores]
+    return [
+        f"const int count = (int)min({end} - {position}, ({syntax.index_type}){PACK});",
+        *[
+            f"Pack<{storage_type(kernel.operands[n].dtype)}> p{n}"
+            + (f" = load_pack({memory(n)});" if n in loaded else ";")
+            for n in sorted({*loaded, *stored})
+        ],
+        "#pragma unroll",
+        f"for (int k = 0; k < {PACK}; k++) {{",
+        *[f"    {line}" for line in _compute(kernel, syntax, lambda n: f"p{n}.at[k]")],
+        *[f"    if (k < count) {line}" for line in then],
+        "}",
+        *[f"store_pack({memory(n)}, p{n});" for n in stored],
+    ]
+
+
+def _compute(kernel: Kernel, syntax: GridSyntax, place: Callable[[int], str]) -> list[str]:
     def scalar(n: int) -> str:
         dtype, word = kernel.scalars[n], f"g.scalar{n}"
         if dtype.kind == "f" and dtype != dtypes.float16:
             return f"sg_{storage_type(dtype)}_of_bits((u{8 * dtype.itemsize}){word})"
         return f"({storage_type(dtype)}){word}"
 
-    lines = statements(kernel, syntax.dialect, lambda n: f"x{n}[{subscript(n)}]", scalar)
-    return [*lines, *[f"x{operand}[{subscript(operand)}] = v{node};" for operand, node in kernel.stores]]
+    lines = statements(kernel, syntax.dialect, place, scalar)
+    return [*lines, *[f"{place(operand)} = v{node};" for operand, node in kernel.stores]]
 
 
 def scalar_geometry(scalars: Sequence[np.generic]) -> dict[str, int]:

@@ -6,10 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from samegrad.contract import Buffer, Call, DType, Layout, Program, Role, Shape, View
-from samegrad.kit.codegen.fusion import LONE_KERNELS, REDUCTIONS
-
-from .device import Device, DeviceArray, Form
+from ...contract import Buffer, Call, DType, Program, Role, View
+from ..codegen.fusion import LONE_KERNELS, REDUCTIONS
+from .device import DeviceArray, Form, QueuedDevice, layout_of
 from .schedule import Schedule
 
 # A build costs as much as thousands of small launches, so below this size one kernel serves every layout.
@@ -35,11 +34,11 @@ def run_eagerly(
 
 @functools.lru_cache(maxsize=4096)
 def _schedule(
-    device: Device, kernel: str, forms: _Forms, in_place: tuple[bool, ...], parameters: tuple[Any, ...]
+    device: QueuedDevice, kernel: str, forms: _Forms, in_place: tuple[bool, ...], parameters: tuple[Any, ...]
 ) -> Schedule:
     views = [
-        View(Buffer(dtype, math.prod(shape), Role.RESULT), _layout(shape, strides))
-        for dtype, (_, shape, strides) in zip(_shared_dtypes(kernel, forms), forms, strict=True)
+        View(Buffer(dtype, math.prod(form[1]), Role.RESULT), layout_of(form))
+        for dtype, form in zip(_shared_dtypes(kernel, forms), forms, strict=True)
     ]
     *inputs, out = views
     general = inputs[0].layout.size < _SPECIALIZED_SIZE
@@ -48,11 +47,7 @@ def _schedule(
         general = any(same and x.buffer.dtype != out.buffer.dtype for x, same in zip(inputs, in_place, strict=True))
         inputs = [out if same and not general else x for x, same in zip(inputs, in_place, strict=True)]
     program = Program(tuple(view.buffer for view in views), (Call(kernel, tuple(inputs), out, parameters),))
-    return Schedule(device, program, general=general)
-
-
-def _layout(shape: Shape, strides: tuple[int, ...] | None) -> Layout:
-    return Layout.dense(shape) if strides is None else Layout(shape, strides)
+    return device.schedule(program, general=general)
 
 
 def _shared_dtypes(kernel: str, forms: _Forms) -> list[DType]:

@@ -1,21 +1,21 @@
 /* Copy `index` to `out`, wrapped. The first work-item to find one out of range reports it in `fault`: a flag, the
  * number of this check, and the value. It leaves 0 in its place, so the kernels that are queued next stay in bounds. */
-$kernel(__global const long *index, __global long *out, __global long *fault, $geometry)
+$kernel($global const i64 *index, $global i64 *out, $global i64 *fault, $geometry)
 {
     $seek
     const Tile tile = TILE($item);
-    for (long row = tile.row; row < tile.end_row; row++) {
-        long rest = row, in_index = 0, in_out = 0;
+    for (i64 row = tile.row; row < tile.end_row; row++) {
+        i64 rest = row, in_index = 0, in_out = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const long at = peel(&rest, g.shape[axis]);
+            const i64 at = peel(&rest, g.shape[axis]);
             in_index += at * g.index_strides[axis];
             in_out += at * g.out_strides[axis];
         }
-        for (long column = tile.column; column < tile.end_column; column += tile.step) {
-            const long value = index[in_index + column * g.index_column];
+        for (i64 column = tile.column; column < tile.end_column; column += tile.step) {
+            const i64 value = index[in_index + column * g.index_column];
             const bool valid = g.lowest <= value && value < g.size;
             out[in_out + column * g.out_column] = !valid ? 0 : value < 0 ? value + g.size : value;
-            if (!valid && atomic_cmpxchg((volatile __global int *)fault, 0, 1) == 0) {
+            if (!valid && sg_claim(fault)) {
                 fault[1] = g.number;
                 fault[2] = value;
             }

@@ -1,8 +1,7 @@
 """Plan the listing of a mask's true positions."""
 
-from samegrad.contract import Buffer, Call, dtypes
-from samegrad.kit.codegen.grid import GridTarget, Launch, ceil_divide, make_launch
-
+from ...contract import Buffer, Call, dtypes
+from ..codegen.grid import GridTarget, Launch, ceil_divide, make_launch
 from .templates import template
 
 # Each work-item adds up the counts of all the chunks before its own, so there must not be too many.
@@ -20,6 +19,6 @@ def plan_nonzero(call: Call, target: GridTarget) -> list[Launch]:
     geometry = {"length": length, "span": span, "mask_stride": mask.layout.strides[0]}
     placing = {**geometry, "room": out.layout.size, "out_stride": out.layout.strides[0]}
     return [
-        make_launch(target, "count_true", template("count_true"), (mask, counts), geometry, groups),
-        make_launch(target, "list_true", template("list_true"), (mask, counts, out), placing, groups),
+        make_launch(target, "count_true", template("count_true", target.syntax), (mask, counts), geometry, groups),
+        make_launch(target, "list_true", template("list_true", target.syntax), (mask, counts, out), placing, groups),
     ]

@@ -1,13 +1,13 @@
 /* Copy each slice of `list` to its key in `table`. The keys are sorted stably, so the last of equal ones wins. */
-$kernel(__global const $stored *list, __global const long *keys, __global const long *order, __global $stored *table,
+$kernel($global const $stored *list, $global const i64 *keys, $global const i64 *order, $global $stored *table,
     $geometry)
 {
     $seek
     const Tile tile = TILE($item);
-    for (long row = tile.row; row < tile.end_row; row++) {
-        long k = row, in_table = 0, in_list = 0;
+    for (i64 row = tile.row; row < tile.end_row; row++) {
+        i64 k = row, in_table = 0, in_list = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const long at = peel(&k, g.shape[axis]);
+            const i64 at = peel(&k, g.shape[axis]);
             in_table += at * g.table_strides[axis];
             in_list += at * g.list_strides[axis];
         }
@@ -15,7 +15,7 @@ $kernel(__global const $stored *list, __global const long *keys, __global const 
             continue;
         in_table += keys[k] * g.scale;
         in_list += order[k] * g.list_stride;
-        for (long column = tile.column; column < tile.end_column; column += tile.step)
+        for (i64 column = tile.column; column < tile.end_column; column += tile.step)
             table[in_table + column * g.table_column] = list[in_list + column * g.list_column];
     }
 }

@@ -2,22 +2,22 @@
  * 4 by 4 of it in registers. A long inner axis is cut into `parts`, whose products the next kernel sums. */
 #define EDGE (4 * $side)
 #define ITEMS ($side * $side)
-$kernel(__global const $stored *x, __global const $stored *y, __global $stored *out, $geometry)
+#define MULTIPLY_ADD(a, b, c) $multiply_add
+$kernel($global const $stored *x, $global const $stored *y, $global $stored *out, $geometry)
 {
-#pragma OPENCL FP_CONTRACT ON
     /* The extra column keeps a transposing store clear of bank conflicts. */
-    __local $number x_tile[$depth][EDGE + 1], y_tile[$depth][EDGE + 1];
-    const int item = get_local_id(0), down = item / $side, across = item % $side;
+    $local $number x_tile[$depth][EDGE + 1], y_tile[$depth][EDGE + 1];
+    const int item = $local_id, down = item / $side, across = item % $side;
 
-    long task = $group;
-    const long column = peel(&task, g.column_blocks) * EDGE, row = peel(&task, g.row_blocks) * EDGE;
-    const long part = peel(&task, g.parts), start = part * g.span, end = min(g.depth, start + g.span);
+    i64 task = $group;
+    const i64 column = peel(&task, g.column_blocks) * EDGE, row = peel(&task, g.row_blocks) * EDGE;
+    const i64 part = peel(&task, g.parts), start = part * g.span, end = min(g.depth, start + g.span);
     $seek
     x += row * g.x_row;
     y += column * g.y_column;
     out += part * g.out_part;
     for (int axis = g.rank - 1; axis >= 0; axis--) {
-        const long at = peel(&task, g.shape[axis]);
+        const i64 at = peel(&task, g.shape[axis]);
         x += at * g.x_strides[axis];
         y += at * g.y_strides[axis];
         out += at * g.out_strides[axis];
@@ -26,32 +26,33 @@ $kernel(__global const $stored *x, __global const $stored *y, __global $stored *
     /* Adjacent work-items load along whichever axis is the closer in memory. */
     const bool x_by_depth = abs(g.x_depth) <= abs(g.x_row), y_by_depth = abs(g.y_depth) < abs(g.y_column);
     $number total[4][4] = {{0}};
-    for (long k0 = start; k0 < end; k0 += $depth) {
+    for (i64 k0 = start; k0 < end; k0 += $depth) {
         for (int n = item; n < $depth * EDGE; n += ITEMS) {
             const int xk = x_by_depth ? n % $depth : n / EDGE, i = x_by_depth ? n / $depth : n % EDGE;
             const int yk = y_by_depth ? n % $depth : n / EDGE, j = y_by_depth ? n / $depth : n % EDGE;
             x_tile[xk][i] = row + i < g.rows && k0 + xk < end ? x[i * g.x_row + (k0 + xk) * g.x_depth] : 0;
             y_tile[yk][j] = column + j < g.columns && k0 + yk < end ? y[j * g.y_column + (k0 + yk) * g.y_depth] : 0;
         }
-        barrier(CLK_LOCAL_MEM_FENCE);
+        $barrier;
         for (int k = 0; k < $depth; k++) {
 #pragma unroll
             for (int i = 0; i < 4; i++)
 #pragma unroll
                 for (int j = 0; j < 4; j++)
-                    total[i][j] += x_tile[k][down + i * $side] * y_tile[k][across + j * $side];
+                    total[i][j] = MULTIPLY_ADD(x_tile[k][down + i * $side], y_tile[k][across + j * $side], total[i][j]);
         }
-        barrier(CLK_LOCAL_MEM_FENCE);
+        $barrier;
     }
 
 #pragma unroll
     for (int i = 0; i < 4; i++)
 #pragma unroll
         for (int j = 0; j < 4; j++) {
-            const long r = row + down + i * $side, c = column + across + j * $side;
+            const i64 r = row + down + i * $side, c = column + across + j * $side;
             if (r < g.rows && c < g.columns)
                 out[r * g.out_row + c * g.out_column] = ($stored)total[i][j];
         }
 }
 #undef EDGE
 #undef ITEMS
+#undef MULTIPLY_ADD

@@ -1,39 +1,39 @@
 /* Add the slices of `list` to `table`. The keys are sorted stably, and the first of equal ones sums them all in that
  * order, so there are no atomics and every run gives the same bits. `sums` has the totals of whole blocks. */
-$kernel(__global const $stored *list, __global const long *keys, __global const long *order,
-    __global const $number *sums, __global $stored *table, $geometry)
+$kernel($global const $stored *list, $global const i64 *keys, $global const i64 *order,
+    $global const $number *sums, $global $stored *table, $geometry)
 {
     $seek
     const Tile tile = TILE($item);
-    for (long row = tile.row; row < tile.end_row; row++) {
-        long head = row, in_table = 0, in_list = 0;
+    for (i64 row = tile.row; row < tile.end_row; row++) {
+        i64 head = row, in_table = 0, in_list = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const long at = peel(&head, g.shape[axis]);
+            const i64 at = peel(&head, g.shape[axis]);
             in_table += at * g.table_strides[axis];
             in_list += at * g.list_strides[axis];
         }
-        const long key = keys[head], first = order[head] * g.list_stride;
+        const i64 key = keys[head], first = order[head] * g.list_stride;
         if (head > 0 && keys[head - 1] == key)
             continue;
         in_table += key * g.scale;
         if (head + 1 == g.count || keys[head + 1] != key) {
-            for (long column = tile.column; column < tile.end_column; column += tile.step)
+            for (i64 column = tile.column; column < tile.end_column; column += tile.step)
                 add_to_$stored(in_table + column * g.table_column, table,
                     load_$stored(in_list + first + column * g.list_column, list));
             continue;
         }
-        const long line = row - head * g.lines;
-        for (long column = tile.column; column < tile.end_column; column += tile.step) {
-            const long at = in_list + column * g.list_column;
+        const i64 line = row - head * g.lines;
+        for (i64 column = tile.column; column < tile.end_column; column += tile.step) {
+            const i64 at = in_list + column * g.list_column;
             $number total = load_$stored(at + first, list), lost = 0;
-            for (long k = head + 1; k < g.count && keys[k] == key;) {
+            for (i64 k = head + 1; k < g.count && keys[k] == key;) {
                 const bool whole = (k & (g.block - 1)) == 0 && k + g.block <= g.count && keys[k + g.block - 1] == key;
-                accumulate_$short(&total, &lost, whole
+                accumulate_$number(&total, &lost, whole
                     ? sums[(quotient(k, g.block) * g.lines + line) * g.columns + column]
                     : load_$stored(at + order[k] * g.list_stride, list));
                 k += whole ? g.block : 1;
             }
-            add_to_$stored(in_table + column * g.table_column, table, settle_$short(total, lost));
+            add_to_$stored(in_table + column * g.table_column, table, settle_$number(total, lost));
         }
     }
 }

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from samegrad.contract import Buffer, Layout, View, dtypes
-from samegrad.kit.codegen.grid import GridTarget, Launch, ceil_divide, make_launch, tile
-
+from ...contract import Buffer, Layout, View, dtypes
+from ..codegen.grid import GridTarget, Launch, ceil_divide, make_launch, tile
 from .templates import template
 
 # `merge_keys` joins this many runs in one launch, but compares more, so it sorts only short lists to the end.
@@ -41,7 +40,11 @@ def plan_sort(keys: View, target: GridTarget) -> Sorted:
             span = min(2 * width, _SERIAL_SPAN if target.group_size == 1 else _GROUP_SPAN)
             groups = ceil_divide(count, span * target.group_size)
             geometry = {"count": count, "width": width, "span": span}
-        launches.append(make_launch(target, name, template(name), (keys, order, new_keys, new_order), geometry, groups))
+        launches.append(
+            make_launch(
+                target, name, template(name, target.syntax), (keys, order, new_keys, new_order), geometry, groups
+            )
+        )
         keys, order = View(new_keys, Layout.dense((count,))), new_order
         width *= fan
     return Sorted(keys.buffer, order, launches)

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-from samegrad.contract import OutOfMemoryError, Program
-from samegrad.kit.codegen.grid import join_sources
-
-from .device import Device, DeviceArray
-from .schedule import Schedule
+from ...contract import OutOfMemoryError, Program
+from ..codegen.grid import join_sources
+from .device import DeviceArray, QueuedDevice
 
 
 class CompiledProgram:
     """Call it with one dense array for each of `Program.passed`. It keeps its temporaries, and so allocates nothing."""
 
-    def __init__(self, device: Device, program: Program) -> None:
+    def __init__(self, device: QueuedDevice, program: Program) -> None:
         try:
-            self._schedule = Schedule(device, program, general=False)
+            self._schedule = device.schedule(program, general=False)
             self._workspace = self._schedule.workspace()
         except MemoryError as error:
             raise OutOfMemoryError(
@@ -23,7 +21,7 @@ class CompiledProgram:
 
     @property
     def source(self) -> str:
-        """The OpenCL C of the program's kernels."""
+        """The source of the program's kernels."""
         return join_sources(self._schedule.kernels)
 
     @property

@@ -9,12 +9,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from samegrad.contract import Buffer, Call, DType, Layout, View, dtypes
-from samegrad.kit.codegen.expressions import value_type
-from samegrad.kit.codegen.grid import GridTarget, Launch, make_launch, merge_axes, power_of_two_above, tile
-from samegrad.kit.codegen.grid_reduction_source import accumulator, compensated_sum
-from samegrad.kit.codegen.grid_source import definitions
-
+from ...contract import Buffer, Call, DType, Layout, View, dtypes
+from ..codegen.grid import GridTarget, Launch, make_launch, merge_axes, power_of_two_above, tile
+from ..codegen.grid_reduction_source import accumulator, compensated_sum
+from ..codegen.grid_source import definitions
 from .sorting import plan_sort
 from .templates import arithmetic_types, bits_type, template
 
@@ -44,7 +42,7 @@ def plan_gather(call: Call, target: GridTarget) -> list[Launch]:
     stored = bits_type(table.buffer.dtype)
     buffers = (table, keys.view, call.out)
     geometry = {**tiling, **slices.geometry, "key_stride": keys.view.layout.strides[0]}
-    text = template("gather", stored=stored)
+    text = template("gather", target.syntax, stored=stored)
     return [*keys.launches, make_launch(target, f"gather_{stored}", text, buffers, geometry, groups)]
 
 
@@ -61,23 +59,26 @@ def plan_scatter(call: Call, target: GridTarget) -> list[Launch]:
     inputs = (values, sorted_keys, order)
     if call.kernel == "scatter":
         stored = bits_type(dtype)
-        text, geometry = template("scatter", stored=stored), {**tiling, **slices.geometry, "count": count}
+        text, geometry = (
+            template("scatter", target.syntax, stored=stored),
+            {**tiling, **slices.geometry, "count": count},
+        )
         return [*launches, make_launch(target, f"scatter_{stored}", text, (*inputs, table), geometry, groups)]
 
     stored, number = arithmetic_types(dtype)
-    short, needs = value_type(accumulator(dtype)), _accumulation(dtype, target)
+    needs = _accumulation(dtype, target)
     # With blocks of about the square root of the count, neither kernel adds up more values than that in a row.
     block = max(_SMALLEST_BLOCK, power_of_two_above(math.isqrt(count)))
     rows = count // block * slices.lines
     sums = Buffer(accumulator(dtype), max(1, rows * slices.columns))
     if rows:
         block_tiling, block_groups = tile(target, rows, slices.columns)
-        text = template("sum_blocks", stored=stored, number=number, short=short)
+        text = template("sum_blocks", target.syntax, stored=stored, number=number)
         geometry = {**block_tiling, **slices.geometry, "block": block}
         launches.append(
             make_launch(target, f"sum_blocks_{stored}", text, (*inputs, sums), geometry, block_groups, needs=needs)
         )
-    text = template("scatter_add", stored=stored, number=number, short=short)
+    text = template("scatter_add", target.syntax, stored=stored, number=number)
     geometry = {**tiling, **slices.geometry, "count": count, "block": block, "lines": slices.lines}
     buffers = (*inputs, sums, table)
     return [*launches, make_launch(target, f"scatter_add_{stored}", text, buffers, geometry, groups, needs=needs)]
@@ -92,7 +93,11 @@ def _keys(indices: Sequence[View], table: Layout, target: GridTarget) -> _Keys:
     launches = []
     for axis, index in enumerate(indices):
         geometry = {"first": axis == 0, "scale": table.strides[axis], "index_stride": index.layout.strides[0]}
-        launches.append(make_launch(target, "add_keys", template("add_keys"), (index, keys), tiling | geometry, groups))
+        launches.append(
+            make_launch(
+                target, "add_keys", template("add_keys", target.syntax), (index, keys), tiling | geometry, groups
+            )
+        )
     return _Keys(View(keys, Layout.dense((count,))), 1, launches)
 
 
@@ -115,7 +120,8 @@ def _slices(table: Layout, listed: Layout, scale: int) -> _Slices:
 
 
 def _accumulation(dtype: DType, target: GridTarget) -> list[str]:
-    _, number = arithmetic_types(dtype)
-    access = "access_half" if dtype == dtypes.float16 else "access"
-    wide = accumulator(dtype)
-    return [*definitions(target.syntax, [wide]), compensated_sum(target.syntax, wide), template(access, number=number)]
+    stored, number = arithmetic_types(dtype)
+    access = template(
+        "access_half" if dtype == dtypes.float16 else "access", target.syntax, stored=stored, number=number
+    )
+    return [*definitions(target.syntax, [dtype]), compensated_sum(target.syntax, accumulator(dtype)), access]

@@ -1,18 +1,18 @@
 /* Copy the slice of `table` at each key to `list`. */
-$kernel(__global const $stored *table, __global const long *keys, __global $stored *list, $geometry)
+$kernel($global const $stored *table, $global const i64 *keys, $global $stored *list, $geometry)
 {
     $seek
     const Tile tile = TILE($item);
-    for (long row = tile.row; row < tile.end_row; row++) {
-        long k = row, in_table = 0, in_list = 0;
+    for (i64 row = tile.row; row < tile.end_row; row++) {
+        i64 k = row, in_table = 0, in_list = 0;
         for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const long at = peel(&k, g.shape[axis]);
+            const i64 at = peel(&k, g.shape[axis]);
             in_table += at * g.table_strides[axis];
             in_list += at * g.list_strides[axis];
         }
         in_table += keys[k * g.key_stride] * g.scale;
         in_list += k * g.list_stride;
-        for (long column = tile.column; column < tile.end_column; column += tile.step)
+        for (i64 column = tile.column; column < tile.end_column; column += tile.step)
             list[in_list + column * g.list_column] = table[in_table + column * g.table_column];
     }
 }

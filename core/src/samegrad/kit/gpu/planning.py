@@ -1,0 +1,137 @@
+"""Turn a program into launches."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+from ...contract import Buffer, Call, Layout, Program, Role, View, dtypes
+from ..codegen.grid import GridKernel, GridTarget, Launch, make_launch, merge_axes, tile
+from ..codegen.grid_plan import plan_launches
+from .indexing import plan_gather, plan_scatter
+from .nonzero import plan_nonzero
+from .templates import template
+
+FAULT = Buffer(dtypes.int64, 3, Role.RESULT, 0)
+"""Stands for the memory in which a `check_index` kernel reports: a flag, the number of the check, and the index."""
+
+_PLANNERS = {"gather": plan_gather, "scatter": plan_scatter, "scatter_add": plan_scatter}
+
+
+class Step(Protocol):
+    """A `Launch`, or a call of a library that a backend has planned."""
+
+    @property
+    def buffers(self) -> tuple[Buffer, ...]:
+        """All that it reads or writes."""
+
+    @property
+    def written(self) -> list[Buffer]:
+        """What it may change."""
+
+
+ProductPlanner: TypeAlias = Callable[[Call, GridTarget], Sequence[Step]]
+
+
+class Plan(NamedTuple):
+    """The host must look at `FAULT` after each stage that has a check, before it starts the next.
+
+    That makes it wait for the device, so checks share a stage unless an argument is written between them.
+    """
+
+    stages: list[list[Step]]
+    checks: list[Call]
+
+    @property
+    def kernels(self) -> list[GridKernel]:
+        """Each kernel that is launched, once."""
+        launches = [step for stage in self.stages for step in stage if isinstance(step, Launch)]
+        return list({launch.kernel.name: launch.kernel for launch in launches}.values())
+
+
+def has_check(stage: Sequence[Step]) -> bool:
+    """Whether the stage may report to `FAULT`."""
+    return any(FAULT in step.buffers for step in stage)
+
+
+def plan(program: Program, target: GridTarget, plan_product: ProductPlanner, *, general: bool) -> Plan:
+    """The steps that have the effect of the program. `general` is as for `plan_launches`."""
+    if [call.kernel for call in program.calls] == ["nonzero"]:  # it comes only from an eager call
+        return Plan([[*plan_nonzero(program.calls[0], target)]], [])
+    result = Plan([[]], [])
+    unseen = False
+    for planned in plan_launches(Program(program.passed, _with_private_checks(program.calls)), target, general=general):
+        steps: Sequence[Step]
+        if isinstance(planned, Launch):
+            steps = [planned]
+        elif planned.kernel == "check_index":
+            steps = [_plan_check(planned, len(result.checks), target)]
+            result.checks.append(planned)
+        elif planned.kernel == "matmul":
+            steps = plan_product(planned, target)
+        else:
+            steps = _PLANNERS[planned.kernel](planned, target)
+        for step in steps:
+            if unseen and _writes_argument(step):
+                result.stages[-1:] = _split_at_checks(result.stages[-1])
+                unseen = False
+            result.stages[-1].append(step)
+            unseen |= FAULT in step.buffers
+    if unseen:
+        result.stages[-1:] = filter(None, _split_at_checks(result.stages[-1]))
+    return result
+
+
+def _writes_argument(step: Step) -> bool:
+    return any(buffer.role is Role.ARGUMENT for buffer in step.written)
+
+
+def _split_at_checks(stage: list[Step]) -> tuple[list[Step], list[Step]]:
+    """What must be done when a check fails, and the rest, for which the host then need not wait."""
+    first: list[Step] = []
+    rest: list[Step] = []
+    touched, written = set[Buffer](), set[Buffer]()
+    for step in reversed(stage):
+        needed = not (touched.isdisjoint(step.written) and written.isdisjoint(step.buffers))
+        if needed or FAULT in step.buffers or _writes_argument(step):
+            first.append(step)
+            touched.update(step.buffers)
+            written.update(step.written)
+        else:
+            rest.append(step)
+    return first[::-1], rest[::-1]
+
+
+def _with_private_checks(calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    """A check writes its output even when it fails, so that must not be an argument."""
+    result = []
+    for call in calls:
+        if call.kernel == "check_index" and call.out.buffer.role is Role.ARGUMENT:
+            buffer, layout = call.out
+            private = View(Buffer(buffer.dtype, layout.size), Layout.dense(layout.shape))
+            result += [call._replace(out=private), Call("copy", (private,), call.out)]
+        else:
+            result.append(call)
+    return tuple(result)
+
+
+def _plan_check(call: Call, number: int, target: GridTarget) -> Launch:
+    (index,), (size, wrap) = call.inputs, call.parameters
+    shape, (in_index, in_out) = merge_axes(index.layout.shape, [index.layout.strides, call.out.layout.strides])
+    if not shape:
+        shape, in_index, in_out = (1,), (0,), (0,)
+    tiling, groups = tile(target, math.prod(shape[:-1]), shape[-1])
+    geometry: dict[str, int | tuple[int, ...]] = {
+        **tiling,
+        "number": number,
+        "size": int(size),
+        "lowest": -int(size) if wrap else 0,
+        "index_column": in_index[-1],
+        "out_column": in_out[-1],
+        "rank": len(shape) - 1,
+        "shape": shape[:-1],
+        "index_strides": in_index[:-1],
+        "out_strides": in_out[:-1],
+    }
+    return make_launch(
+        target, "check_index", template("check_index", target.syntax), (index, call.out, FAULT), geometry, groups
+    )
