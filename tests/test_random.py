@@ -1,16 +1,19 @@
 """The random stream: its cipher, its seeds, and its distributions."""
 
+import json
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import samegrad as sg
-from samegrad._arrays import threefry
+from samegrad._arrays import portable_math, threefry
 from samegrad._autograd.tensor import wrap
-from tests.autograd.leaves import assert_close, refused
-from tests.operations.required_only import DEVICES
+from tests.autograd.leaves import refused
+from tests.devices import smallest
+from tests.environment import FULL
 
 FLOATS = [sg.float16, sg.float32, sg.float64]
 
@@ -33,12 +36,136 @@ def test_threefry(device, key, counter, expected):
     assert tuple(wrap(word).item() % 2**32 for word in threefry.encrypt(*arrays)) == expected
 
 
-def test_a_seed_gives_the_same_bits_on_every_device(opencl):
-    for device in (opencl, DEVICES["small"]):
-        for dtype in device.info.dtypes & set(FLOATS):
-            here, there = (draw(sg.random.uniform, 5001, low=-3, dtype=dtype, device=at) for at in ("cpu", device))
-            assert here.tobytes() == there.tobytes()
-        assert_close(sg.asarray(draw(sg.random.normal, 101, device=device)), draw(sg.random.normal, 101))
+def logits():
+    values = np.random.default_rng(0).normal(size=(50, 3)).astype(np.float32) * 3
+    return sg.asarray(values).T
+
+
+DRAWS = {
+    "uniform": lambda: sg.random.uniform(5001, low=-3),
+    "normal": lambda: sg.random.normal(5001, mean=1, std=0.3),
+    "integers": lambda: sg.random.integers(5001, low=-7, high=10**9),
+    "bernoulli": lambda: sg.random.bernoulli(5001, p=0.3),
+    "categorical": lambda: sg.random.categorical(logits(), (1667, 3)),
+}
+
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_a_seed_gives_the_same_bits_on_every_device_and_compiled(name, device):
+    def twice(function):
+        sg.random.seed(1)
+        return [function().tolist(), function().tolist(), sg.random.get_state()]
+
+    with sg.default_device(smallest.DEVICE):
+        expected = twice(DRAWS[name])
+    assert expected[0] != expected[1]
+    assert twice(DRAWS[name]) == expected
+    if FULL or device.backend == "cpu" or name == "normal":
+        assert twice(sg.jit(DRAWS[name])) == expected
+
+
+@pytest.mark.parametrize("distribution", [sg.random.uniform, sg.random.normal])
+@pytest.mark.parametrize("dtype", [pytest.param(sg.float16, marks=pytest.mark.full), sg.float64], ids=str)
+def test_other_floats_have_the_same_bits_too(opencl, distribution, dtype):
+    place = opencl if dtype in opencl.info.dtypes else "cpu"
+    here, there = (draw(distribution, 5001, dtype=dtype, device=at) for at in ("cpu", place))
+    assert here.tobytes() == there.tobytes()
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 6e-7), (np.float64, 1.5e-15)])
+def test_the_portable_functions_are_accurate(dtype, tolerance):
+    def computed(function, x):
+        return wrap(function(sg.asarray(x)._array)).numpy()
+
+    x = np.concatenate([np.geomspace(2.0**-53, 80, 5000), 1 - np.geomspace(1e-16, 0.5, 500)]).astype(dtype)
+    np.testing.assert_allclose(computed(portable_math.log, x), np.log(x.astype(float)), rtol=tolerance)
+    x[0] = 0
+    np.testing.assert_allclose(computed(portable_math.sqrt, x), np.sqrt(x.astype(float)), rtol=tolerance)
+    np.testing.assert_allclose(computed(portable_math.exp, -x), np.exp(-x.astype(float)), rtol=1e-5)
+    x = np.linspace(-np.pi, np.pi, 5001, dtype=dtype)
+    for at, wave in enumerate([np.cos, np.sin]):
+        found = computed(lambda x: portable_math.cos_and_sin(x)[at], x)
+        np.testing.assert_allclose(found, wave(x.astype(float)), rtol=0, atol=tolerance)
+
+
+def assert_shares(values, expected):
+    """Each count is within 4.5 standard deviations, and what is impossible or certain is exactly so."""
+    expected, counts = np.asarray(expected), np.bincount(values, minlength=len(expected))
+    assert np.all(abs(counts - len(values) * expected) <= 4.5 * np.sqrt(len(values) * expected * (1 - expected)))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [
+        (sg.int8, -128, 128),
+        (sg.uint8, 5, 6),
+        (sg.int16, -3, 2**15),
+        (sg.int32, -(2**31), 2**31),
+        (sg.int32, 0, 3 * 2**29),
+        (sg.int64, -(2**63), 2**62 + 12345),
+        (sg.uint64, 0, 2**64),
+    ],
+)
+def test_integers_scale_a_long_random_fraction_exactly(dtype, low, high):
+    count, word_count = 500, -(-((high - low).bit_length() + 33) // 30)
+    words = draw(lambda: wrap(threefry.words(word_count * count, sg.device()))).reshape(word_count, count).tolist()
+    fractions = [
+        sum((word & 0x7FFF | (word >> 16 & 0x7FFF) << 15) << 30 * at for at, word in enumerate(column))
+        for column in zip(*words, strict=True)
+    ]
+    values = draw(sg.random.integers, count, low=low, high=high, dtype=dtype)
+    assert values.dtype == dtype
+    assert values.tolist() == [low + (fraction * (high - low) >> 30 * word_count) for fraction in fractions]
+
+
+def test_integers_are_even():
+    assert_shares(draw(sg.random.integers, 30_000, low=-2, high=5) + 2, [1 / 7] * 7)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_bernoulli(dtype):
+    chances = [0, 0.03125, 0.5, 0.75, 1]
+    by_tensor = draw(sg.random.bernoulli, (20_000, 5), p=sg.asarray(chances, dtype=dtype))
+    assert by_tensor.dtype == sg.bool
+    for p, column in zip(chances, by_tensor.T, strict=True):
+        assert_shares(column, [1 - p, p])
+        assert_shares(draw(sg.random.bernoulli, 20_000, p=p, dtype=sg.int8), [1 - p, p])
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_categorical(dtype):
+    given = np.array([[0, -np.inf, 1, -3, 2], [1000, 999, -1000, 1000, -np.inf], [-np.inf] * 4 + [-500]], dtype)
+    values = draw(sg.random.categorical, sg.asarray(given), (20_000, 3))
+    for row, column in zip(given.astype(float), values.T, strict=True):
+        weights = np.exp(row - row.max())
+        assert_shares(column, weights / weights.sum())
+
+
+@pytest.mark.parametrize("shape", [(1,), (2, 1), (0, 3), (2, 3, 4)])
+def test_categorical_drops_the_last_axis(shape):
+    values = sg.random.categorical(sg.zeros(shape))
+    assert values.shape == shape[:-1]
+    assert bool(sg.all((values >= 0) & (values < shape[-1])))
+
+
+def test_a_compiled_function_checks_probabilities_on_every_call():
+    sample, p = sg.jit(lambda p: sg.random.bernoulli(p=p)), sg.ones(2)
+    assert sample(p).tolist() == [True, True]
+    with refused(IndexError, "bernoulli"):
+        sample(p * 2)
+
+
+def test_a_state_is_where_the_stream_stands():
+    compiled = sg.jit(lambda: sg.random.bernoulli(64))
+    sg.random.seed(2**64 - 1)
+    compiled()
+    state = json.loads(json.dumps(sg.random.get_state()))
+    expected = compiled().tolist()
+    sg.random.seed(3)
+    sg.random.set_state(state)
+    assert compiled().tolist() == expected
+    with refused(sg.TraceError, "random state"):
+        sg.jit(sg.random.get_state)()
 
 
 def test_no_two_draws_repeat_across_seeds_or_threads():
@@ -76,7 +203,9 @@ def test_rounding_never_reaches_the_upper_bound(dtype):
     assert 1 <= values.min() < values.max() < high
 
 
-@pytest.mark.parametrize("distribution", [sg.random.uniform, sg.random.normal])
+@pytest.mark.parametrize(
+    "distribution", [sg.random.uniform, sg.random.normal, sg.random.bernoulli, partial(sg.random.integers, high=3)]
+)
 def test_odd_shapes(distribution):
     assert [distribution(shape).shape for shape in [(), (0, 2), 3]] == [(), (0, 2), (3,)]
 
@@ -90,8 +219,26 @@ def test_odd_shapes(distribution):
         (ValueError, lambda: sg.random.uniform(high=math.inf)),
         (ValueError, lambda: sg.random.normal(std=-1)),
         (TypeError, lambda: sg.random.normal(dtype=sg.int32)),
+        (ValueError, lambda: sg.random.integers(low=3, high=3)),
+        (ValueError, lambda: sg.random.integers(high=129, dtype=sg.int8)),
+        (TypeError, lambda: sg.random.integers(high=2.5)),
+        (TypeError, lambda: sg.random.integers(high=2, dtype=sg.float32)),
+        (ValueError, lambda: sg.random.bernoulli(p=math.nan)),
+        (ValueError, lambda: sg.random.bernoulli(p=sg.asarray([0.5, -0.1]))),
+        (ValueError, lambda: sg.random.bernoulli(3, p=sg.zeros(2))),
+        (ValueError, lambda: sg.random.bernoulli(p=sg.zeros(2), device=smallest.DEVICE)),
+        (ValueError, lambda: sg.random.categorical(sg.asarray([0, math.nan]))),
+        (ValueError, lambda: sg.random.categorical(sg.asarray([[0, 0], [-math.inf] * 2]))),
+        (ValueError, lambda: sg.random.categorical(sg.zeros((2, 0)))),
+        (ValueError, lambda: sg.random.categorical(sg.zeros((2, 3)), 3)),
+        (TypeError, lambda: sg.random.categorical(sg.arange(3))),
+        (TypeError, lambda: sg.random.set_state(7)),
+        (ValueError, lambda: sg.random.set_state({"seed": 1})),
+        (ValueError, lambda: sg.random.set_state({"seed": 1, "draws": -1})),
     ],
 )
 def test_bad_arguments(kind, call):
+    before = sg.random.get_state()
     with refused(kind):
         call()
+    assert sg.random.get_state() == before

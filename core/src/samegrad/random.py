@@ -1,22 +1,26 @@
 """Seeded random numbers. They are counter-based, so a seed gives the same bits on every device, compiled or not."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from ._arrays import dispatch, layouts, operations, threefry
+from ._arrays import dispatch, layouts, operations, sampling, threefry
 from ._arrays.array import Array, Spec
 from ._arrays.layouts import ShapeLike
 from ._arrays.operations import elementwise as _apply
 from ._arrays.promotion import DTypeLike
-from ._autograd.tensor import Tensor, wrap
+from ._autograd.tensor import Tensor, checked_tensor, wrap
+from ._compiler.origins import untraceable
 from ._devices.selection import DeviceLike
 from ._functions.creation import new_spec
 from ._functions.operands import number
 from .contract import dtypes
-from .contract.errors import InvalidTypeError, InvalidValueError
+from .contract.errors import DeviceError, IndexingError, InvalidTypeError, InvalidValueError
 
-__all__ = ["normal", "seed", "uniform"]
+__all__ = ["bernoulli", "categorical", "get_state", "integers", "normal", "seed", "set_state", "uniform"]
+
+_STATE_KEYS = ("seed", "draws")
 
 
 def seed(seed: int) -> None:
@@ -28,10 +32,36 @@ def seed(seed: int) -> None:
     >>> first == sg.random.uniform(3).tolist()
     True
     """
-    value = layouts.integer(seed, "a seed")
-    if not 0 <= value < 2**64:
-        raise InvalidValueError(f"a seed must be from 0 to 2**64 - 1, not {value}")
-    threefry.restart(value)
+    threefry.move_to(_word(seed, "a seed"), 0)
+
+
+def get_state() -> dict[str, int]:
+    """Where the stream stands, as plain values that `samegrad.save` can store.
+
+    >>> sg.random.seed(7)
+    >>> sg.random.get_state()
+    {'seed': 7, 'draws': 0}
+    """
+    position = threefry.position()
+    if position is None:
+        raise untraceable("reads the random state", "do it outside the jit function")
+    return dict(zip(_STATE_KEYS, position, strict=True))
+
+
+def set_state(state: Mapping[str, int]) -> None:
+    """Go back to where the stream stood at `get_state`, in this process or another.
+
+    >>> state = sg.random.get_state()
+    >>> first = sg.random.normal(3).tolist()
+    >>> sg.random.set_state(state)
+    >>> first == sg.random.normal(3).tolist()
+    True
+    """
+    if not isinstance(state, Mapping):
+        raise InvalidTypeError(f"a random state is the dict that get_state() returns, not {type(state).__name__}")
+    if set(state) != set(_STATE_KEYS):
+        raise InvalidValueError(f"a random state has the keys {list(_STATE_KEYS)}, and this has {list(state)}")
+    threefry.move_to(*[_word(state[key], f"the state's {key}") for key in _STATE_KEYS])
 
 
 def uniform(
@@ -73,16 +103,98 @@ def normal(
     spec, mean, std = _float_spec(shape, dtype, device), number(mean, "mean"), number(std, "std")
     if not std >= 0:
         raise InvalidValueError(f"std cannot be {std}")
-    pairs = (spec.size + 1) // 2
-    # Box and Muller's method: a radius and an angle give two values.
-    units = threefry.unit_floats(2 * pairs, spec.retyped(dtypes.float32) if spec.dtype.itemsize == 2 else spec)
-    first, second = operations.subscript(units, slice(pairs)), operations.subscript(units, slice(pairs, None))
-    radius = _apply("sqrt", _apply("multiply", _apply("log", _apply("subtract", 1, first)), -2))
-    angle = _apply("multiply", second, 2 * math.pi)
-    values = operations.concatenate([_apply("multiply", radius, _apply(wave, angle)) for wave in ("cos", "sin")])
+    values = sampling.normals(spec)
     if (mean, std) != (0, 1):
         values = _apply("add", _apply("multiply", values, std), mean)
-    return _shaped(operations.subscript(values, slice(spec.size)), spec)
+    return _shaped(values, spec)
+
+
+def integers(
+    shape: ShapeLike = (), *, low: int = 0, high: int, dtype: DTypeLike | None = None, device: DeviceLike = None
+) -> Tensor:
+    """Integers spread evenly from `low` up to but without `high`. The values do not depend on the dtype.
+
+    >>> sorted(set(sg.random.integers(100, low=1, high=4).tolist()))
+    [1, 2, 3]
+    """
+    spec, low, high = new_spec(shape, dtype, device, 0), layouts.integer(low, "low"), layouts.integer(high, "high")
+    if spec.dtype.kind not in "iu":
+        raise InvalidTypeError(f"integers gives an integer dtype, not {spec.dtype}")
+    if not np.iinfo(spec.dtype).min <= low < high <= np.iinfo(spec.dtype).max + 1:
+        raise InvalidValueError(f"integers needs low < high and a range that fits {spec.dtype}, not {low} to {high}")
+    dispatch.check_fits(spec)
+    return _shaped(_apply("add", sampling.integers_below(high - low, spec.size, spec.dtype, spec.device), low), spec)
+
+
+def bernoulli(
+    shape: ShapeLike | None = None,
+    *,
+    p: float | Tensor = 0.5,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+) -> Tensor:
+    """Values that are each true with the probability `p`, as bool by default.
+
+    A tensor `p` is broadcast to `shape`, and its shape and device are the defaults.
+
+    >>> sg.random.bernoulli(p=sg.asarray([0.0, 1.0])).tolist()
+    [False, True]
+    """
+    if isinstance(p, Tensor):
+        spec = new_spec(p.shape if shape is None else shape, dtype, p.device if device is None else device, False)
+        if p.device is not spec.device:
+            raise DeviceError(f"p is on {p.device}, and cannot give values on {spec.device}; use .to_device()")
+        given = _floats(p, "p")
+        spread = operations.broadcast_to(given, spec.shape)
+        dispatch.check_fits(spec)
+        valid = _apply("bitwise_and", _apply("less_equal", 0, given), _apply("less_equal", given, 1))
+        _require(valid, "each value of p must be from 0 to 1")
+        return _shaped(sampling.trials(operations.reshape(spread, (spec.size,)), spec.size, spec.device), spec)
+    spec, chance = new_spec(() if shape is None else shape, dtype, device, False), number(p, "p")
+    if not 0 <= chance <= 1:
+        raise InvalidValueError(f"p must be from 0 to 1, not {chance}")
+    dispatch.check_fits(spec)
+    return _shaped(sampling.trials(chance, spec.size, spec.device), spec)
+
+
+def categorical(logits: Tensor, shape: ShapeLike | None = None) -> Tensor:
+    """Indices along the last axis of `logits`, each drawn with the probability that their softmax gives it.
+
+    The other axes are broadcast to `shape`, and are its default. For probabilities, pass their logarithm.
+
+    >>> sg.random.categorical(sg.log(sg.asarray([0.0, 0.0, 1.0])), 4).tolist()
+    [2, 2, 2, 2]
+    """
+    given = _floats(checked_tensor(logits, "logits"), "logits")
+    if not logits.ndim or not logits.shape[-1]:
+        raise InvalidValueError(f"logits need a last axis with at least one class, and have shape {logits.shape}")
+    batch = logits.shape[:-1]
+    spec = new_spec(batch if shape is None else shape, None, logits.device, 0)
+    dispatch.check_fits(spec)
+    rows = operations.broadcast_to(
+        operations.reshape(operations.arange(math.prod(batch), spec.device), batch), spec.shape
+    )
+    table = operations.reshape(given, (math.prod(batch), logits.shape[-1]))
+    top = operations.reduce("max", table, (1,), keepdims=True)
+    _require(_apply("less", _apply("abs", top), math.inf), "logits cannot be NaN or inf, or -inf for every class")
+    relative = operations.as_dtype(
+        _apply("subtract", table, operations.broadcast_to(top, table.spec.shape)), dtypes.float32
+    )
+    return _shaped(sampling.classes(relative, operations.reshape(rows, (spec.size,))), spec)
+
+
+def _floats(x: Tensor, what: str) -> Array:
+    if x.dtype.kind != "f":
+        raise InvalidTypeError(f"{what} must be floats, not {x.dtype}")
+    return operations.widened(x._array)
+
+
+def _require(valid: Array, message: str) -> None:
+    """Check values where they are. A look-up is the one check that a compiled program can make, too."""
+    try:
+        operations.check_index(_apply("subtract", operations.cast(valid, dtypes.int32), 1), 1, wrap=False)
+    except IndexingError:
+        raise InvalidValueError(message) from None
 
 
 def _float_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike) -> Spec:
@@ -95,3 +207,10 @@ def _float_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike) -
 
 def _shaped(values: Array, spec: Spec) -> Tensor:
     return wrap(operations.cast(operations.reshape(values, spec.shape), spec.dtype))
+
+
+def _word(value: int, what: str) -> int:
+    checked = layouts.integer(value, what)
+    if not 0 <= checked < 2**64:
+        raise InvalidValueError(f"{what} must be from 0 to 2**64 - 1, not {checked}")
+    return checked

@@ -9,41 +9,54 @@ import threading
 
 import numpy as np
 
+from .._devices.device import Device
 from ..contract import dtypes
 from . import dispatch, operations
 from .array import Array, Spec, spec_of
-from .interception import effect, feed
+from .interception import effect, feed, peek_state
 from .operations import elementwise as apply
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = 0x1BD11BDA
 
+
+class _Stream:
+    position = (0, 0)  # the seed, and the number of draws since it was set
+
+
 _lock = threading.Lock()
-_seed = _draws = 0
+_stream = _Stream()
 
 
-def restart(seed: int) -> None:
+def position() -> tuple[int, int] | None:
+    """The seed and the number of draws so far. None in a trace, where each run finds them different."""
+    settled, found = peek_state(_stream, "position")
+    return found if settled else None
+
+
+def move_to(seed: int, draws: int) -> None:
     def action() -> None:
-        global _seed, _draws
         with _lock:
-            _seed, _draws = seed, 0
+            _stream.position = seed, draws
 
     effect(action)
 
 
+def words(count: int, device: Device) -> Array:
+    """A 1-d array of random int32."""
+    return operations.subscript(operations.concatenate(_blocks((count + 1) // 2, device)), slice(count))
+
+
 def unit_floats(count: int, like: Spec) -> Array:
     """A 1-d array of values from 0 up to 1 with as many random bits as `like` holds, in float32 or float64."""
-    key_spec = spec_of(like.device, dtypes.int32, (2,))
-    key = feed(lambda: _next_key(key_spec), key_spec)
     if like.dtype == dtypes.float64:
         high, low = (
             operations.cast(_top(word, bits), like.dtype)
-            for word, bits in zip(_blocks(key, count), (26, 27), strict=True)
+            for word, bits in zip(_blocks(count, like.device), (26, 27), strict=True)
         )
         return apply("multiply", apply("add", apply("multiply", high, 2.0**27), low), 2.0**-53)
     bits = 11 if like.dtype == dtypes.float16 else 24
-    words = operations.subscript(operations.concatenate(_blocks(key, (count + 1) // 2)), slice(count))
-    return apply("multiply", operations.cast(_top(words, bits), dtypes.float32), 2.0**-bits)
+    return apply("multiply", operations.cast(_top(words(count, like.device), bits), dtypes.float32), 2.0**-bits)
 
 
 def encrypt(key: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -61,17 +74,20 @@ def encrypt(key: Array, x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _next_key(spec: Spec) -> Array:
-    global _draws
     with _lock:
-        message = struct.pack("<QQ", _seed, _draws)
-        _draws += 1
+        seed, draws = _stream.position
+        _stream.position = seed, (draws + 1) % 2**64
+    message = struct.pack("<QQ", seed, draws)
     return dispatch.from_host(
         np.array(struct.unpack("<ii", hashlib.blake2b(message, digest_size=8).digest()), np.int32), spec
     )
 
 
-def _blocks(key: Array, count: int) -> tuple[Array, Array]:
-    counters = operations.arange(count, key.spec.device)
+def _blocks(count: int, device: Device) -> tuple[Array, Array]:
+    """One draw."""
+    key_spec = spec_of(device, dtypes.int32, (2,))
+    key = feed(lambda: _next_key(key_spec), key_spec)
+    counters = operations.arange(count, device)
     low = operations.as_dtype(counters, dtypes.int32)
     high = (
         operations.cast(apply("shift_right", counters, 32), dtypes.int32)
