@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import samegrad as sg
+from samegrad.conformance._programs.generator import generate, on_numpy
 from tests.autograd.leaves import assert_close, assert_equal, leaf, noise, refused, run, tensor
-from tests.programs.generator import generate, on_numpy
 
 DERIVATIVES = {
     "grad": sg.grad,

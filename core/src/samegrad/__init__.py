@@ -9,6 +9,8 @@ from ._devices.selection import default_device, device, devices, set_default_dev
 from ._functions import *  # noqa: F403 - the array functions, which that package lists
 from ._transforms.derivatives import grad, jvp, value_and_grad, vjp
 from ._transforms.jit import jit
+from ._transforms.shadow.mode import shadow
+from ._transforms.shadow.report import ShadowError
 from .contract.errors import AutogradError, DeviceError, Error, TraceError
 
 __version__ = "0.1.0"
@@ -18,6 +20,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Error",
+    "ShadowError",
     "Tensor",
     "TraceError",
     "backward",
@@ -33,6 +36,7 @@ __all__ = [
     "random",
     "record",
     "set_default_device",
+    "shadow",
     "value_and_grad",
     "vjp",
 ]

@@ -1,6 +1,6 @@
 """The one place where kernels are called."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..contract import Error, Layout
 from ..contract.errors import DeviceError, OutOfMemoryError, TraceError
 from .array import Array, Spec, spec_of
 from .interception import interceptor
+from .monitors import TRANSFER, Launch, active_checker, detoured, logs
 
 INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
 
@@ -20,10 +21,13 @@ _new = object.__new__
 
 
 def allocate(spec: Spec) -> Array:
+    if not detoured.get():
+        return Array(spec, spec.dense, allocate_handle(spec), None)
     active = interceptor.get()
-    if active is not None:
-        return active.allocate(spec)
-    return Array(spec, spec.dense, allocate_handle(spec), None)
+    storage = Array(spec, spec.dense, allocate_handle(spec), None) if active is None else active.allocate(spec)
+    for log in logs.get():
+        log.allocated(storage)
+    return storage
 
 
 def allocate_handle(spec: Spec) -> Any:
@@ -63,9 +67,8 @@ def call(kernel: str, inputs: tuple[Array, ...], out: Array, parameters: tuple[A
     """Run a kernel with one output, or its decomposition."""
     if not out.spec.size:
         return
-    active = interceptor.get()
-    if active is not None:
-        done = active.call(kernel, inputs, parameters, out)
+    if detoured.get():
+        done = _detour(Launch(kernel, inputs, parameters, (out,)))
     elif kernel in INDEXED_KERNELS:
         done = _run(kernel, inputs, out, (inputs[0].handle, tuple(index.handle for index in inputs[1:]), out.handle))
     else:
@@ -81,7 +84,22 @@ def has_fused(kernel: str, x: Array) -> bool:
 
 def call_fused(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], outs: tuple[Array, ...]) -> bool:
     """Run an optional kernel whose caller holds the decomposition, and say whether it ran."""
-    return _run(kernel, inputs, outs[0], (*[x.handle for x in inputs], *parameters, *[out.handle for out in outs]))
+    launch = Launch(kernel, inputs, parameters, outs)
+    return _detour(launch) if detoured.get() else execute(launch)
+
+
+def execute(launch: Launch) -> bool:
+    """Run a kernel on its device, past all that follows the calls, and say whether the device took it."""
+    kernel, inputs, parameters, outs = launch
+    arguments = hook_arguments(kernel, [x.handle for x in inputs], parameters, [out.handle for out in outs])
+    return _run(kernel, inputs, outs[0], arguments)
+
+
+def hook_arguments(
+    kernel: str, inputs: Sequence[Any], parameters: Sequence[Any], outs: Sequence[Any]
+) -> tuple[Any, ...]:
+    """The parts of a call as its hook takes them."""
+    return (*((inputs[0], tuple(inputs[1:])) if kernel in INDEXED_KERNELS else inputs), *parameters, *outs)
 
 
 def unary(kernel: str, x: Array) -> Array:
@@ -90,7 +108,7 @@ def unary(kernel: str, x: Array) -> Array:
     device = spec.device
     kernels = device._kernels
     function = kernels.get(kernel)
-    if function is None or not spec.ordinary or interceptor.get() is not None:
+    if function is None or not spec.ordinary or detoured.get():
         out = allocate(spec)
         call(kernel, (x,), out)
         return out
@@ -114,7 +132,7 @@ def binary(kernel: str, x: Array, y: Array) -> Array:
     device = spec.device
     kernels = device._kernels
     function = kernels.get(kernel)
-    if function is None or not spec.ordinary or interceptor.get() is not None:
+    if function is None or not spec.ordinary or detoured.get():
         out = allocate(spec)
         call(kernel, (x, y), out)
         return out
@@ -136,7 +154,7 @@ def update(kernel: str, out: Array, x: Array) -> None:
     """`out = kernel(out, x)`, for arrays with one spec that do not overlap."""
     spec = out.spec
     function = spec.device._kernels.get(kernel)
-    if interceptor.get() is not None or not spec.ordinary or function is None:
+    if detoured.get() or not spec.ordinary or function is None:
         call(kernel, (out, x), out)
         return
     try:
@@ -152,10 +170,18 @@ def from_host(host: NDArray[Any], spec: Spec) -> Array:
     active = interceptor.get()
     if active is not None:
         return active.from_host(host, spec)
-    out = allocate(spec)
+    out = Array(spec, spec.dense, allocate_handle(spec), None)
     if spec.size:
-        _run("from_host", (), out, (np.asarray(host, order="C"), out.handle))
+        upload(host, out)
     return out
+
+
+def upload(host: NDArray[Any], out: Array) -> None:
+    """Copy a NumPy array to a dense array that is not empty, outside a trace."""
+    _run("from_host", (), out, (np.asarray(host, order="C"), out.handle))
+    checker = active_checker()
+    if checker is not None:
+        checker.uploaded(host, out)
 
 
 def to_host(x: Array) -> NDArray[Any]:
@@ -175,18 +201,31 @@ def to_host(x: Array) -> NDArray[Any]:
 
 def transfer(x: Array, out: Array) -> None:
     """Copy `x` to a dense array on another device."""
-    active = interceptor.get()
-    if not out.spec.size:
-        return
-    if active is None:
-        _run("from_host", (), out, (to_host(x), out.handle))
-    else:
-        active.transfer(packed(x), out)
+    if out.spec.size:
+        _detour(Launch(TRANSFER, (packed(x),), (), (out,)))
 
 
 def packed(x: Array) -> Array:
     """`x` if it is dense, or else a dense copy."""
     return x if x.layout.is_dense else unary("copy", x)
+
+
+def _detour(launch: Launch) -> bool:
+    kernel, inputs, parameters, outs = launch
+    following, active = logs.get() if detoured.get() else (), interceptor.get()
+    for log in following:
+        log.before(launch)
+    if kernel == TRANSFER:
+        upload(to_host(inputs[0]), outs[0]) if active is None else active.transfer(inputs[0], outs[0])
+        done = True
+    elif active is not None:
+        done = active.call(kernel, inputs, parameters, outs[0])
+    else:
+        checker = active_checker()
+        done = execute(launch) if checker is None else checker.run(launch)
+    for log in following if done else ():
+        log.after(launch)
+    return done
 
 
 def _decompose(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from numpy.typing import NDArray
 
 from .array import Array, Spec
+from .monitors import detoured, setting
 
 if TYPE_CHECKING:
     from .writes import Notes
@@ -42,6 +43,9 @@ class Interceptor(Protocol):
     def transfer(self, x: Array, out: Array) -> None:
         """Take a copy between dense arrays on different devices."""
 
+    def fence(self) -> None:
+        """Learn that what follows is computed again on purpose, and must not be taken from earlier calls."""
+
     def notes(self, storage: Array) -> Notes:
         """Return where to register the watchers of a storage."""
 
@@ -66,12 +70,8 @@ interceptor: ContextVar[Interceptor | None] = ContextVar("samegrad_interceptor",
 
 @contextlib.contextmanager
 def intercepted_by(new: Interceptor | None) -> Iterator[None]:
-    token = interceptor.set(interceptor.get())  # no change yet, since an interrupt can land before the `try`
-    try:
-        interceptor.set(new)
+    with setting(detoured, new is not None or detoured.get()), setting(interceptor, new):
         yield
-    finally:
-        interceptor.reset(token)
 
 
 def read_state(owner: object, name: str) -> Any:
@@ -106,6 +106,13 @@ def feed(supply: Callable[[], Array], spec: Spec) -> Array:
     """A read-only array that the host supplies: a compiled function asks again on every call."""
     active = interceptor.get()
     return supply() if active is None else active.feed(supply, spec)
+
+
+def fence() -> None:
+    """Keep a compiled function from holding earlier results until now, in place of computing them again."""
+    active = interceptor.get()
+    if active is not None:
+        active.fence()
 
 
 def effect(action: Callable[[], None]) -> None:

@@ -1,13 +1,15 @@
 """The backward pass. It is pure: it returns totals and changes no `.grad`."""
 
+import contextvars
 import operator
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from .._arrays.array import Array
 from .._arrays.interception import read_state
+from .._arrays.monitors import detoured
 from ..contract.errors import AutogradError, DeviceError, InvalidTypeError, InvalidValueError
-from . import linear
+from . import linear, provenance
 from .commit import commit
 from .flow import Flow, Total
 from .tape import Leaf, Node, dead_end, next_serial, observer, recording
@@ -81,6 +83,14 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
     If the caller is recording, so is the pass. Nodes run from the latest to the earliest, so the order of each sum
     does not depend on which other totals are wanted.
     """
+    if detoured.get():
+        return contextvars.copy_context().run(_pull, seeds, targets, retain, provenance.announcer())
+    return _pull(seeds, targets, retain, list.pop)
+
+
+def _pull(
+    seeds: Sequence[Seed], targets: Collection[Node] | None, retain: bool, pop: Callable[[list[Node]], Node]
+) -> dict[Any, Total | None]:
     watching = observer.get()
     horizon = (
         min(map(_serial, targets), default=next_serial()) if targets is not None else watching.start if watching else 0
@@ -97,7 +107,7 @@ def pull(seeds: Sequence[Seed], targets: Collection[Node] | None, *, retain: boo
             flow.hand_over(head, cotangent) if isinstance(cotangent, Total) else flow.add(head, cotangent)
     totals, reached = flow.totals, {}
     while nodes:
-        node = nodes.pop()
+        node = pop(nodes)
         if node not in totals:
             continue
         total, parents = totals.pop(node), node.parents

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from .._arrays import dispatch, operations
 from .._arrays.array import Array
 from .._arrays.interception import read_state
+from .._arrays.staging import staged_scatter
 from .._arrays.transaction import write_lock, write_together, written
 from ..contract import Layout
 from .flow import Patch, Total
@@ -37,10 +38,11 @@ def commit(totals: dict[Leaf, Total | None]) -> None:
             for (leaf, total), grad in zip(totals.items(), grads, strict=True)
             for store in _stores(read_state(leaf, "req") == "add", total, grad, alone=grad not in shared)
         ]
+        writes = [staged_scatter(*store) for store in stores]
 
         def write() -> None:
-            for store in stores:
-                operations.scatter(*store)
+            for store in writes:
+                store()
             for grad in grads:
                 written(grad)
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from .._arrays import operations
 from .._arrays.array import Array
+from .._arrays.monitors import detoured, formula, setting
 from .._arrays.writes import snapshot
+from .._devices.device import Device
 from .backward import pull
 from .flow import Flow, Total
 from .tape import Node, recording, recording_from
 from .tensor import Tensor, wrap
 from .views import Input, edge
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class Fused:
     """The gradients of all inputs, from that of the result, the inputs and the residuals. It is never recorded."""
 
     def __call__(self, *inputs: Tensor, **parameters: Any) -> Tensor:
-        outputs = self.kernel(*[x._array for x in inputs], **parameters)
+        arrays = [x._array for x in inputs]
+        outputs = _standing_for(self.decomposition, arrays, parameters, lambda: self.kernel(*arrays, **parameters))
         if outputs is None:
             with recording_from(None):
                 outputs = [x._array for x in self.decomposition(*inputs, **parameters)]
@@ -51,7 +57,9 @@ class _Applied(Node):
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
         grad = flow.as_total(total).dense()
         if recording.get() is None:
-            for parent, part in zip(parents, self.fused.rule(grad, *map(wrap, self.saved)), strict=True):
+            rule, saved = self.fused.rule, self.saved
+            parts = _standing_for(rule, [grad._array, *saved], {}, lambda: rule(grad, *map(wrap, saved)))
+            for parent, part in zip(parents, parts, strict=True):
                 if parent in flow.needed:
                     flow.add(parent, part)
             return
@@ -62,3 +70,18 @@ class _Applied(Node):
         wanted = {node: parent for node, parent in zip(nodes, parents, strict=True) if node and parent in flow.needed}
         for node, pulled in pull([(edge(result, 0), grad)], wanted, retain=True).items():
             flow.reach(wanted[node]) if pulled is None else flow.hand_over(wanted[node], pulled)
+
+
+def _standing_for(
+    plain: Callable[..., Sequence[Tensor]], arrays: list[Array], parameters: dict[str, Any], run: Callable[[], _Result]
+) -> _Result:
+    """`run`, whose fused kernel shadow mode can check against `plain` on a device that does not have that kernel."""
+    if not detoured.get():
+        return run()
+
+    def elsewhere(device: Device) -> Sequence[Array]:
+        with recording_from(None):
+            return [y._array for y in plain(*[wrap(operations.to_device(x, device)) for x in arrays], **parameters)]
+
+    with setting(formula, elsewhere):
+        return run()

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, Spec
+from .._arrays.monitors import detoured
 from .._arrays.transaction import written
 from .._arrays.writes import before_write, watch
 from ..contract import Layout
 from ..contract.errors import AutogradError, InvalidValueError
-from . import linear, views
+from . import linear, provenance, views
 from .refill import Refill
 from .tape import Dead, Leaf, Node, observer, recording, why_dead
 from .tensor import Tensor
@@ -158,6 +159,8 @@ def _node_after(
         refill = copy.copy(refill)  # it belongs to the caller's tape, which a trace must leave as it is
     if refill is not None:
         refill.note(window, recorded=source is not None, whole=replaces)
+    if detoured.get():
+        provenance.locate()  # this node comes before its kernel
     node = Write((old, source), indices)
     node.spec, node.window, node.adds, node.refill = spec, window, adds, refill
     return node

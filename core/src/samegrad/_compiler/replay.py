@@ -1,15 +1,19 @@
 """Run a program kernel by kernel, for a backend that does not compile it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, spec_of
 from .._devices.device import Device
-from ..contract import Program, Role, View
+from ..contract import Call, Program, Role, View
 from ..contract.errors import IndexingError
 from ..kit.memory import plan_memory
+
+
+def dispatched(call: Call, inputs: tuple[Array, ...], out: Array) -> None:
+    dispatch.call(call.kernel, inputs, out, call.parameters)
 
 
 class Replay:
@@ -30,7 +34,9 @@ class Replay:
                 elif buffer.role is Role.TEMPORARY and view not in self._own:
                     self._own[view] = dispatch.view(slots[plan.slot_of[buffer]], layout)
 
-    def __call__(self, handles: Sequence[Any]) -> None:
+    def __call__(
+        self, handles: Sequence[Any], run: Callable[[Call, tuple[Array, ...], Array], None] = dispatched
+    ) -> None:
         storages = {
             buffer: Array(spec, spec.dense, handle, None)
             for buffer, spec, handle in zip(self._program.passed, self._passed, handles, strict=True)
@@ -42,7 +48,7 @@ class Replay:
         with self._lock:
             for call in self._program.calls:
                 try:
-                    dispatch.call(call.kernel, tuple(map(array, call.inputs)), array(call.out), call.parameters)
+                    run(call, tuple(map(array, call.inputs)), array(call.out))
                 except IndexingError as error:
                     error.add_note(call.origin)
                     raise

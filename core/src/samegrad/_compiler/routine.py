@@ -2,16 +2,26 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, Spec
+from .._arrays.monitors import TRANSFER
 from .._devices.device import Device
+from .._devices.packing import pack_program
 from ..contract import Buffer, Call, Executable, Program, Role, View
 from .replay import Replay
 from .simplify import simplify
-from .tracing import TRANSFER
+
+
+class Stage(NamedTuple):
+    """A program, or without a device, a transfer. `slots` are the places of its passed buffers among the routine's."""
+
+    device: Device | None
+    program: Program
+    executable: Executable
+    slots: list[int]
 
 
 class Routine:
@@ -27,13 +37,15 @@ class Routine:
         supplied: list[Buffer],
         results: list[Buffer],
         compiled: bool,
+        fences: Container[int] = (),
     ) -> None:
         for buffer in results:
             buffer.role = Role.RESULT
         stretches = [
             (device, list(stretch))
             for device, stretch in itertools.groupby(
-                simplify(calls, specs), lambda call: None if call.kernel == TRANSFER else specs[call.out.buffer].device
+                simplify(calls, specs, fences),
+                lambda call: None if call.kernel == TRANSFER else specs[call.out.buffer].device,
             )
         ]
         uses = Counter[Buffer]()
@@ -45,28 +57,23 @@ class Routine:
             buffer.role = Role.ARGUMENT
         self.allocated = [specs[buffer] for buffer in allocated]
         self.slot_of = {buffer: slot for slot, buffer in enumerate([*supplied, *allocated])}
-        self._programs: list[tuple[Program, Executable]] = []
-        self._stages: list[tuple[Executable, list[int]]] = []
+        self.stages: list[Stage] = []
         for device, stretch in stretches:
-            if device is None:
-                for call in stretch:
-                    self._stages.append((_Transfer(call, specs), [self.slot_of[b] for b in _passed([call])]))
-            else:
-                program = Program(tuple(_passed(stretch)), tuple(stretch))
-                executable = _executable(device, program, compiled)
-                self._programs.append((program, executable))
-                self._stages.append((executable, [self.slot_of[buffer] for buffer in program.passed]))
+            for part in [stretch] if device else [[call] for call in stretch]:
+                program = Program(tuple(_passed(part)), tuple(part))
+                executable = _executable(device, program, compiled) if device else _Transfer(part[0], specs)
+                self.stages.append(Stage(device, program, executable, [self.slot_of[b] for b in program.passed]))
 
     def run(self, handles: Sequence[Any]) -> None:
-        for executable, slots in self._stages:
+        for _, _, executable, slots in self.stages:
             executable([*map(handles.__getitem__, slots)])
 
     def listing(self) -> str:
-        return "\n\n".join(str(program) for program, _ in self._programs)
+        return "\n\n".join(str(stage.program) for stage in self.stages if stage.device)
 
     def source(self) -> str:
         return "\n\n".join(
-            getattr(executable, "source", None) or str(program) for program, executable in self._programs
+            getattr(stage.executable, "source", None) or str(stage.program) for stage in self.stages if stage.device
         )
 
 
@@ -88,7 +95,9 @@ class _Transfer:
 def _executable(device: Device, program: Program, compiled: bool) -> Executable:
     hook = device._kernels.get("compile") if compiled else None
     executable: Executable = NotImplemented if hook is None else hook(device.index, program)
-    return Replay(device, program) if executable is NotImplemented else executable
+    if executable is NotImplemented:
+        return Replay(device, program if device.info.strided else pack_program(program))
+    return executable
 
 
 def _buffers(calls: list[Call]) -> list[Buffer]:

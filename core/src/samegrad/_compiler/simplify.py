@@ -2,21 +2,22 @@
 
 import bisect
 from collections import Counter, defaultdict
+from collections.abc import Container
 from typing import Any
 
 from .._arrays import layouts
 from .._arrays.array import Spec
+from .._arrays.monitors import TRANSFER
 from ..contract import Buffer, Call, Role, View
-from .tracing import TRANSFER
 
 _MAY_RAISE = frozenset({"check_index", TRANSFER})
 _SCATTERS = frozenset({"scatter", "scatter_add"})
 _NOT_ELEMENTWISE = _MAY_RAISE | _SCATTERS | {"sum", "max", "matmul", "gather"}
 
 
-def simplify(calls: list[Call], specs: dict[Buffer, Spec]) -> list[Call]:
-    """`specs` gains the buffers that are new."""
-    return _write_in_place(_drop_dead(_reuse_values(_split_lives(calls, specs))))
+def simplify(calls: list[Call], specs: dict[Buffer, Spec], fences: Container[int] = ()) -> list[Call]:
+    """`specs` gains the buffers that are new. No result is reused across one of the places in `fences`."""
+    return _write_in_place(_drop_dead(_reuse_values(_split_lives(calls, specs), fences)))
 
 
 def _replaces_buffer(call: Call) -> bool:
@@ -43,7 +44,7 @@ def _split_lives(calls: list[Call], specs: dict[Buffer, Spec]) -> list[Call]:
     return result[::-1]
 
 
-def _reuse_values(calls: list[Call]) -> list[Call]:
+def _reuse_values(calls: list[Call], fences: Container[int]) -> list[Call]:
     """Read the source of a copy instead of the copy, and compute nothing twice."""
     versions: Counter[Buffer] = Counter()
     copies: dict[Buffer, tuple[View, int]] = {}
@@ -57,7 +58,9 @@ def _reuse_values(calls: list[Call]) -> list[Call]:
         return view if layout is None else View(source.buffer, layout)
 
     result = []
-    for traced in calls:
+    for at, traced in enumerate(calls):
+        if at in fences:
+            computed.clear()
         call = _without_unit_factor(traced._replace(inputs=tuple([original(view, traced) for view in traced.inputs])))
         out, whole = call.out, _replaces_buffer(call)
         if whole and out.buffer.role is not Role.ARGUMENT and call.kernel != TRANSFER and not _is_plain_copy(call):
@@ -70,7 +73,7 @@ def _reuse_values(calls: list[Call]) -> list[Call]:
             )
             earlier, version = computed.get(key, (out, -1))
             if version == versions[earlier.buffer]:
-                call = Call("copy", (earlier,), out)
+                call = Call("copy", (earlier,), out, origin=call.origin)
             else:
                 computed[key] = out, versions[out.buffer] + 1
         copies.pop(out.buffer, None)
@@ -85,7 +88,7 @@ def _without_unit_factor(call: Call) -> Call:
     if call.kernel == "multiply":
         for factor, other in (call.inputs, call.inputs[::-1]):
             if factor.buffer.value == 1:
-                return Call("copy", (other,), call.out)
+                return Call("copy", (other,), call.out, origin=call.origin)
     return call
 
 

@@ -9,21 +9,24 @@ from numpy.typing import NDArray
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, Spec
 from .._arrays.interception import intercepted_by
+from .._arrays.monitors import TRANSFER
 from .._arrays.writes import Notes
 from ..contract import Buffer, Call, Role, View
 from .host_state import HostState, Touch
 from .origins import untraceable, users_line
 
-TRANSFER = "transfer"
-"""Stands among the calls for a copy between devices. No backend sees it."""
-
 
 class Tracer(HostState):
-    """An `Interceptor`. Storages that it makes have no memory; those from outside are *captured* when first used."""
+    """An `Interceptor`. Storages that it makes have no memory; those from outside are *captured* when first used.
 
-    def __init__(self) -> None:
+    `locate` gives the origin of each call.
+    """
+
+    def __init__(self, locate: Callable[[], str] = users_line) -> None:
         super().__init__()
+        self._locate = locate
         self.calls: list[Call] = []
+        self.fences: set[int] = set()  # the calls from which on no earlier result is reused
         self.specs: dict[Buffer, Spec] = {}
         self.captured: dict[Array, Buffer] = {}
         self.written: set[Buffer] = set()
@@ -58,9 +61,9 @@ class Tracer(HostState):
     def call(self, kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> bool:
         if kernel not in out.spec.device._kernels:
             return False
-        origin = ""
+        origin = self._locate()
         if kernel == "check_index":
-            origin = f"in look-up {len(self.checks) + 1} of a compiled function, at {users_line()}"
+            origin = f"in look-up {len(self.checks) + 1} of a compiled function, at {origin}"
             self.checks[origin] = len(self.journal)
         self._append(Call(kernel, tuple(map(self._read, inputs)), self._view(out), parameters, origin))
         return True
@@ -86,6 +89,9 @@ class Tracer(HostState):
             "needs the values of a tensor (for a branch, a number, or the shape that a mask gives)",
             "use samegrad.where, or do it outside the jit function",
         )
+
+    def fence(self) -> None:
+        self.fences.add(len(self.calls))
 
     def notes(self, storage: Array) -> Notes:
         return self._notes.setdefault(storage, Notes())

@@ -56,7 +56,7 @@ class Arguments:
         self.structure = trees.flatten(self.tree, self.leaves)
         keys = []
         for leaf in self.leaves:
-            keys.append(self._add(leaf) if type(leaf) is Tensor else value_key(leaf))
+            keys.append(self._add(leaf) if isinstance(leaf, Tensor) else value_key(leaf))
         if len(self.regions) > 1 and len({region[0] for region in self.regions}) < len(self.regions):
             keys += self._join_overlaps()
         device = selection.chosen_default() or selection.environment_default()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._arrays.array import Array
+from .._autograd import provenance
 from .._autograd.backward import pull
 from .._autograd.flow import Flow, Patch, Total
 from .._autograd.refill import Refill
@@ -52,6 +53,7 @@ class Template:
         self.heads: list[int] = []
         self.source_count = 0
         self._copies: dict[int, tuple[Node, list[int | None]]] = {}  # by serial; a source's number n is -1 - n
+        self._lines: dict[int, str] = {}  # by serial
         self._sources: dict[int, int] = {}  # by id
         self._residuals: dict[int, int] = {}
         # Without a cycle, its memory goes as soon as the compiled function does.
@@ -86,6 +88,7 @@ class Template:
         while pending:
             node = pending.pop()
             if node.serial not in self._copies:
+                self._lines[node.serial] = provenance.line_of(node)
                 bare = copy.copy(node)
                 bare.parents, bare.saved = (), _mapped(node.saved, Array, residual)
                 if isinstance(bare, Tracked):
@@ -107,7 +110,9 @@ class Template:
             node = nodes[serial] = copy.copy(bare)
             node.parents = None if serial in request.freed else tuple(map(nodes.get, parents))
             node.saved = _mapped(bare.saved, _Residual, lambda residual: residuals[residual.number])
+            provenance.note(self._lines[serial])
             node.serial = next_serial()
+        provenance.note("")
         targets = {nodes[-1 - at]: at for at, wants in enumerate(request.wanted) if wants}
         heads = [(nodes[self.heads[number]], cotangent) for number, cotangent in seeds.items()]
         totals = {targets[node]: total for node, total in pull(heads, targets, retain=request.retain).items()}

@@ -9,8 +9,10 @@ from typing import Any
 from .._arrays.array import Array
 from .._arrays.dispatch import allocate_handle
 from .._arrays.interception import interceptor
+from .._arrays.monitors import active_checker, detoured
 from .._arrays.transaction import partly_written, uninterrupted, write_lock
 from .._arrays.writes import after_write, before_write
+from .._autograd import provenance
 from .._autograd.tape import observer
 from .._autograd.tensor import Tensor
 from .._compiler.host_state import Assignment, Touch
@@ -23,6 +25,7 @@ from .bindings import Binding, Reach
 from .blueprint import Draftsman, Frame
 from .conditions import Conditions
 from .containers import Containers
+from .shadow.routines import run_checked
 from .stand_ins import StandIns
 from .tapes import Compiler
 
@@ -41,7 +44,7 @@ class Trace:
     def __init__(
         self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler
     ) -> None:
-        tracer = Tracer()
+        tracer = Tracer(provenance.locate)
         # In a context of its own, so that no interrupt can leave the caller's one tracing.
         draftsman = contextvars.copy_context().run(self._follow, function, call, keywords, reach, tracer, compiler)
         tracer.release()
@@ -54,7 +57,9 @@ class Trace:
 
         fed = [buffer for _, buffer in tracer.on_host if buffer is not None]
         supplied = [*self._arguments, *tracer.captured.values(), *fed]
-        self.routine = Routine(tracer.calls, tracer.specs, supplied, list(draftsman.results), self.reusable)
+        self.routine = Routine(
+            tracer.calls, tracer.specs, supplied, list(draftsman.results), self.reusable, tracer.fences
+        )
         self._captured = list(tracer.captured)
         self._captured_handles = [storage.handle for storage in tracer.captured]
         self._on_host = tracer.on_host
@@ -103,6 +108,7 @@ class Trace:
         """Run the function. Once this returns, only the user's own references keep what it made alive."""
         stand_ins = StandIns(call, tracer)
         observer.set(stand_ins)
+        detoured.set(True)
         interceptor.set(tracer)
         try:
             tree = stand_ins.arguments()
@@ -131,10 +137,12 @@ class Trace:
             raise
         finally:
             stand_ins.restore()
+            provenance.note("")
 
     def _execute(self, frame: Frame, handles: list[Any]) -> None:
+        checker = active_checker()
         try:
-            self.routine.run(handles)
+            self.routine.run(handles) if checker is None else run_checked(self.routine, handles, checker.reference)
         except IndexingError as error:
             # The writes before the failed look-up were made, so what the host knows of them must follow.
             done = max([self._checks.get(note, 0) for note in getattr(error, "__notes__", ())], default=0)
@@ -142,7 +150,7 @@ class Trace:
             self._replay([e for e in self._journal[:done] if isinstance(e, Touch) or e[2] not in made], frame)
             raise
         except Exception as error:
-            if not self._written or isinstance(error, MemoryError):
+            if not self._written or checker is not None or isinstance(error, MemoryError):
                 raise
             raise partly_written("the tensors that a compiled function updates", error) from error
         self._blueprint.finish(frame)
@@ -171,7 +179,9 @@ def _survivors(tracer: Tracer) -> list[Tensor]:
     def search() -> list[Tensor]:
         alive = set(tracer.made)
         return (
-            [x for x in gc.get_objects() if type(x) is Tensor and getattr(x, "_array", None) in alive] if alive else []
+            [x for x in gc.get_objects() if issubclass(type(x), Tensor) and getattr(x, "_array", None) in alive]
+            if alive
+            else []
         )
 
     if not search():

@@ -1,0 +1,99 @@
+"""What can follow the kernel calls of one thread or task without taking them over."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from .._devices.device import Device
+from .array import Array
+
+_Value = TypeVar("_Value")
+
+TRANSFER = "transfer"
+"""Stands among the kernels for a copy between devices. No backend sees it."""
+
+
+class Launch(NamedTuple):
+    """One call of a kernel. The hook's arguments are the inputs, then the parameters, then the outs."""
+
+    kernel: str
+    inputs: tuple[Array, ...]
+    parameters: tuple[Any, ...]
+    outs: tuple[Array, ...]
+
+
+class Checker(Protocol):
+    """Runs kernels and raises if they are wrong, as shadow mode does."""
+
+    @property
+    def reference(self) -> Device:
+        """The device that it believes."""
+
+    def run(self, launch: Launch) -> bool:
+        """Run the kernel, and say whether the device took it."""
+
+    def uploaded(self, host: NDArray[Any], out: Array) -> None:
+        """Learn that `from_host` has run."""
+
+    def atomically(self, targets: Sequence[Array], write: Callable[[], None]) -> None:
+        """Run `write`, and if it raises, put back what the targets held."""
+
+
+class Log(Protocol):
+    """Notes kernel calls, whether they are run or traced, as a checkpoint does."""
+
+    def allocated(self, storage: Array) -> None:
+        """Learn of a new storage that only kernels will fill."""
+
+    def before(self, launch: Launch) -> None:
+        """Learn of a call that may yet be declined."""
+
+    def after(self, launch: Launch) -> None:
+        """Learn that it was made."""
+
+
+SHADOW_OF_PROCESS = os.environ.get("SAMEGRAD_SHADOW", "")
+
+detoured: ContextVar[bool] = ContextVar("samegrad_detoured", default=bool(SHADOW_OF_PROCESS))
+"""Whether there may be an interceptor, a checker or a log. It is all that the eager hot path reads of the three."""
+
+_checker: ContextVar[Checker | None] = ContextVar("samegrad_checker")
+checker_of_process: Checker | None = None
+
+logs: ContextVar[tuple[Log, ...]] = ContextVar("samegrad_logs", default=())
+
+formula: ContextVar[Callable[[Device], Sequence[Array]] | None] = ContextVar("samegrad_formula", default=None)
+"""While a fused kernel runs: how a device that lacks it would compute the same outputs."""
+
+
+@contextlib.contextmanager
+def setting(variable: ContextVar[_Value], value: _Value) -> Iterator[None]:
+    """Set a variable inside a `with` block."""
+    token = variable.set(variable.get(value))  # no change yet, since an interrupt can land before the `try`
+    try:
+        variable.set(value)
+        yield
+    finally:
+        variable.reset(token)
+
+
+@contextlib.contextmanager
+def checked_by(new: Checker | None) -> Iterator[None]:
+    with setting(detoured, True), setting(_checker, new):
+        yield
+
+
+@contextlib.contextmanager
+def logged_by(*new: Log) -> Iterator[None]:
+    with setting(detoured, True), setting(logs, new):
+        yield
+
+
+def active_checker() -> Checker | None:
+    return _checker.get(checker_of_process) if detoured.get() else None
