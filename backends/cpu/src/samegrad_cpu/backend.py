@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from samegrad.contract import Array, DeviceInfo, Executable, Imported, Layout, Program, hookimpl
+from samegrad.contract import Array, DeviceInfo, Executable, Imported, Layout, Program, dtypes, hookimpl
 from samegrad.kit import NumPyKernels
+
+from . import complex_functions
 
 
 class CpuBackend(NumPyKernels):
@@ -18,7 +20,13 @@ class CpuBackend(NumPyKernels):
 
     @hookimpl
     def devices(self) -> list[DeviceInfo]:
-        return [DeviceInfo(description=f"{_processor()}, NumPy {np.__version__}", memory=_memory())]
+        held = frozenset((*dtypes.ALL_DTYPES, *dtypes.COMPLEX_DTYPES))
+        return [DeviceInfo(description=f"{_processor()}, NumPy {np.__version__}", dtypes=held, memory=_memory())]
+
+    @hookimpl
+    def complex_function(self, x: Array, name: str, out: Array) -> None:
+        with np.errstate(all="ignore"):
+            np.copyto(out, complex_functions.named(name)(x), casting="same_kind")
 
     @hookimpl
     def borrow_host(self, device: int, host: Array) -> Array:
@@ -93,6 +101,8 @@ class CpuBackend(NumPyKernels):
 
     @hookimpl
     def compile(self, device: int, program: Program) -> Executable | NotImplementedType:
+        if any(view.buffer.dtype.kind == "c" for call in program.calls for view in (*call.inputs, call.out)):
+            return NotImplemented  # type: ignore[no-any-return]
         from .compiled import compile_program  # eager users never pay for the generator
 
         return compile_program(program)

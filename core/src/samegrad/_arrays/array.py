@@ -28,7 +28,7 @@ class Spec:
         self.shape = shape
         self.size = math.prod(shape)
         self.dense = Layout.dense(shape)
-        self.floating = dtype.kind == "f"
+        self.floating = dtype.kind in "fc"  # complex values are recorded too, so that a gradient through one raises
         self.ordinary = 0 < self.size < 1 << 56  # neither empty nor beyond any device
 
     def matches(self, other: Spec) -> bool:
@@ -54,7 +54,7 @@ def require_dtype(device: Device, dtype: DType, action: str) -> None:
     if dtype not in device.info.dtypes:
         raise InvalidTypeError(
             f"cannot {action} {dtype} on {device} ({device.info.description}), which does not support it; "
-            f"use {'float32' if dtype.kind == 'f' else 'int32'} or another device"
+            f"use {'float32' if dtype.kind in 'fc' else 'int32'} or another device"
         )
 
 

@@ -95,6 +95,24 @@ def logarithm(x: Array, base: float) -> Array:
     return apply("where", apply("equal", apply("pow", base, whole), x), whole, quotient)
 
 
+@_rounded_once
+def hypot(x: Array, y: Array) -> Array:
+    x, y = apply("abs", x), apply("abs", y)
+    large, small = apply("maximum", x, y), apply("minimum", x, y)
+    ratio = apply("where", apply("equal", small, 0), small, apply("divide", small, large))
+    length = apply("multiply", large, apply("sqrt", apply("add", apply("multiply", ratio, ratio), 1)))
+    return apply(
+        "where", apply("bitwise_or", apply("equal", x, math.inf), apply("equal", y, math.inf)), math.inf, length
+    )
+
+
+@_rounded_once
+def logaddexp(x: Array, y: Array) -> Array:
+    large = apply("maximum", x, y)
+    gap = apply("where", apply("equal", x, y), 0, apply("subtract", apply("minimum", x, y), large))  # equal infinities
+    return apply("add", large, apply("log1p", apply("exp", gap)))
+
+
 def ceil(x: Array) -> Array:
     return apply("negative", apply("floor", apply("negative", x)))
 

@@ -92,6 +92,14 @@ def transpose(layout: Layout) -> Layout:
     return Layout((*shape[:-2], shape[-1], shape[-2]), (*strides[:-2], strides[-1], strides[-2]), offset)
 
 
+def diagonal(layout: Layout, first: int, second: int) -> Layout:
+    """Where two axes have the same index. The first runs along that diagonal, and the second is gone."""
+    shape, strides = list(layout.shape), list(layout.strides)
+    shape[first], strides[first] = min(shape[first], shape[second]), strides[first] + strides[second]
+    del shape[second], strides[second]
+    return Layout(tuple(shape), tuple(strides), layout.offset)
+
+
 def inferred_shape(shape: ShapeLike, old: Shape) -> Shape:
     """The target of a reshape, with its -1 worked out."""
     lengths = integers(shape, "a length in a shape")

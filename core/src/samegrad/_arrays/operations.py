@@ -14,20 +14,22 @@ from . import layouts
 from .array import Array, Scalar, Spec, spec_of
 from .dispatch import allocate, call, from_host, to_host, transfer, unary, view
 from .interception import intercepted_by
-from .promotion import converted
+from .promotion import check_cast, converted
 from .writes import Notes
 
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal"})
 
 
-def literal(value: Scalar, spec: Spec) -> Array:
+def literal(value: complex, spec: Spec) -> Array:
     """A read-only array with one value everywhere, which takes one element of memory."""
     # 0.0 and -0.0 are equal as keys and differ as values.
-    return _literal(value, spec, not value and math.copysign(1, value) < 0)
+    return _literal(
+        value, spec, repr(value) if isinstance(value, complex) else not value and math.copysign(1, value) < 0
+    )
 
 
 @functools.lru_cache(maxsize=1024)
-def _literal(value: Scalar, spec: Spec, negative_zero: bool) -> Array:
+def _literal(value: complex, spec: Spec, signs: object) -> Array:
     host = converted(value, spec.dtype)
     with intercepted_by(None):
         storage = from_host(host, spec.reshaped(()))
@@ -44,12 +46,19 @@ def elementwise(kernel: str, *operands: Array | Scalar) -> Array:
     return out
 
 
+def complex_function(x: Array, name: str) -> Array:
+    out = allocate(x.spec.retyped(np.finfo(x.spec.dtype).dtype) if name in ("real", "imag", "abs") else x.spec)
+    call("complex_function", (x,), out, (name,))
+    return out
+
+
 def copy(x: Array) -> Array:
     return unary("copy", x)
 
 
 def cast(x: Array, dtype: DType) -> Array:
     """A copy in another dtype."""
+    check_cast(x.spec.dtype, dtype)
     out = allocate(x.spec.retyped(dtype))
     call("copy", (x,), out)
     return out
@@ -64,7 +73,7 @@ def widened(x: Array) -> Array:
     return cast(x, dtypes.float32) if x.spec.dtype == dtypes.float16 else x
 
 
-def full(value: Scalar, spec: Spec) -> Array:
+def full(value: complex, spec: Spec) -> Array:
     out = allocate(spec)
     call("copy", (literal(value, spec),), out)
     return out

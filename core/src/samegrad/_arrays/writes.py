@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from . import layouts
-from .array import Array, Scalar, extents_meet
+from .array import Array, extents_meet
 from .dispatch import unary, view
 from .interception import adopt, interceptor
 
@@ -25,7 +25,7 @@ class Notes:
 
     __slots__ = ("borrowed", "flags", "limit", "literal", "watchers")
 
-    def __init__(self, *, literal: Scalar | None = None, borrowed: bool = False) -> None:
+    def __init__(self, *, literal: complex | None = None, borrowed: bool = False) -> None:
         self.literal = literal
         self.borrowed = borrowed  # the memory is shared with the outside, which writes without telling
         self.watchers: dict[Hashable, weakref.ref[Any]] = {}  # snapshots by their layout, the others by their id

@@ -3,8 +3,9 @@
 import functools
 
 from .._arrays import layouts, operations
-from .._arrays.array import Array, Scalar, Spec
+from .._arrays.array import Array, Spec
 from ..contract import DType, Layout, Shape
+from ..contract.errors import AutogradError
 from . import views
 from .primitive import Primitive, binary, unary, unchanged
 from .tensor import Tensor, wrap
@@ -13,8 +14,19 @@ add = binary("add", unchanged, unchanged)
 
 copy = unary("copy", unchanged)
 
+
+def through_complex(g: Tensor) -> Tensor:
+    """The rule of each step into or out of complex values, so that no gradient passes through any."""
+    raise AutogradError(
+        "a gradient cannot pass through complex values; work on the real and imaginary parts as float tensors, "
+        "or .detach() what becomes complex"
+    )
+
+
 _cast = Primitive(
-    lambda x, dtype, old: operations.cast(x, dtype), lambda g, old: as_dtype(g, old), arguments="x dtype old"
+    lambda x, dtype, old: operations.cast(x, dtype),
+    lambda g, old: through_complex(g) if g.dtype.kind == "c" else as_dtype(g, old),
+    arguments="x dtype old",
 )
 
 _sum = Primitive(
@@ -32,7 +44,7 @@ where: Primitive = Primitive(
 )
 
 
-def constant(value: Scalar, spec: Spec) -> Tensor:
+def constant(value: complex, spec: Spec) -> Tensor:
     """A read-only operand, which must never reach a user."""
     return wrap(operations.literal(value, spec))
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import dispatch
-from .._arrays.array import Array, Scalar
+from .._arrays.array import Array
 from .._arrays.interception import interceptor
+from .._arrays.promotion import check_cast
 from .._devices.device import Device
-from ..contract import DType, Layout, Shape
+from ..contract import DType, Layout, Shape, dtypes
 from ..contract.errors import InvalidTypeError, InvalidValueError
 from .tape import Dead, Leaf, Node
 
@@ -77,6 +78,14 @@ class Tensor(TensorMethods):
     def device(self) -> Device:
         return self._array.spec.device
 
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def numpy(self) -> NDArray[Any]:
         """A copy of the values on the host."""
         return dispatch.to_host(self._array)
@@ -85,12 +94,11 @@ class Tensor(TensorMethods):
         """The values as nested lists of Python numbers."""
         return self.numpy().tolist()
 
-    def item(self) -> Scalar:
+    def item(self) -> Any:
         """The one value as a Python number."""
         if self.size != 1:
             raise InvalidValueError(f"only a tensor of one element is a number, and this has shape {self.shape}")
-        value: Scalar = self.numpy().item()
-        return value
+        return self.numpy().item()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -102,10 +110,15 @@ class Tensor(TensorMethods):
             raise InvalidValueError(f"the truth of a tensor of shape {self.shape} is ambiguous; use .any() or .all()")
         return bool(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __float__(self) -> float:
+        check_cast(self.dtype, dtypes.float64)
         return float(self.item())
 
     def __int__(self) -> int:
+        check_cast(self.dtype, dtypes.int64)
         return int(self.item())
 
     def __index__(self) -> int:

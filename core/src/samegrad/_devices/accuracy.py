@@ -30,14 +30,18 @@ def kernel_misses(
     `slack` multiplies the tolerance, for when `expected` has rounding errors of its own.
     """
     tolerance = KERNEL_TOLERANCES.get(kernel, EXACT)
-    scales: Sequence[Host | float] = [tolerance.floor] * len(got)
-    if kernel in _MAGNITUDES and got[0].dtype.kind in "fc":
-        with np.errstate(all="ignore"):
-            scales = _MAGNITUDES[kernel](*arguments)
     return [
         misses(ours, theirs, slack * tolerance.of(ours.dtype), scale)
-        for ours, theirs, scale in zip(got, expected, scales, strict=True)
+        for ours, theirs, scale in zip(got, expected, error_scales(kernel, arguments, got), strict=True)
     ]
+
+
+def error_scales(kernel: str, arguments: Sequence[Any], outs: Sequence[Host]) -> list[Host | float]:
+    """For each output, the magnitude that its error is relative to where the output itself is smaller."""
+    if kernel in _MAGNITUDES and outs[0].dtype.kind in "fc":
+        with np.errstate(all="ignore"):
+            return [*_MAGNITUDES[kernel](*arguments)]
+    return [KERNEL_TOLERANCES.get(kernel, EXACT).floor] * len(outs)
 
 
 def widened(x: Host) -> Host:
@@ -55,10 +59,16 @@ def _scatter_add(values: Host, indices: tuple[Host, ...], out: Host) -> list[Hos
     return [total]
 
 
+def _cumulative_prod(x: Host, out: Host) -> list[Host]:
+    """Nothing cancels, but in any order each factor adds a rounding. The tolerance covers about a hundred."""
+    return [_size(x).cumprod(-1) * (1 + np.arange(x.shape[-1]) / 100)]
+
+
 def _layer_norm(x: Host, weight: Host, bias: Host, eps: float, *outs: Host) -> list[Host]:
     largest = _size(x).max(1, keepdims=True)
     scale = 1 / np.sqrt(widened(x).var(1, keepdims=True) + eps)
-    return [largest * scale * _size(weight) + _size(bias), largest, scale]
+    # A mean that is off by d adds d ** 2 to the variance, which shows in a row that is nearly constant.
+    return [largest * scale * _size(weight) + _size(bias), largest, scale * (1 + 1e-5 * (largest * scale) ** 2)]
 
 
 def _layer_norm_backward(grad: Host, x: Host, weight: Host, mean: Host, scale: Host, *outs: Host) -> list[Host]:
@@ -70,6 +80,8 @@ def _layer_norm_backward(grad: Host, x: Host, weight: Host, mean: Host, scale: H
 # For each output of a kernel whose terms can cancel, the sum of their magnitudes.
 _MAGNITUDES: dict[str, Callable[..., list[Host]]] = {
     "sum": lambda x, axes, out: [_size(x).sum(axes, keepdims=True)],
+    "cumulative_sum": lambda x, out: [_size(x).cumsum(-1)],
+    "cumulative_prod": _cumulative_prod,
     "matmul": lambda x, y, out: [_size(x) @ _size(y)],
     "tanh_backward": lambda grad, y, out: [_size(grad) * (1 + _size(y) ** 2)],
     "scatter_add": _scatter_add,

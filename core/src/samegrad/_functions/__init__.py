@@ -3,7 +3,21 @@
 from math import e, inf, nan, pi
 
 from ..contract.dtypes import bool_ as bool
-from ..contract.dtypes import float16, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
+from ..contract.dtypes import (
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
 from . import methods as _methods  # noqa: F401 - it completes the tensor
 from .arithmetic import (
     abs,
@@ -22,6 +36,7 @@ from .arithmetic import (
     subtract,
 )
 from .choosing import clip, maximum, minimum, where
+from .complex_parts import conj, imag, real
 from .conversion import asarray, astype, stop_gradient, synchronize
 from .creation import (
     arange,
@@ -36,6 +51,8 @@ from .creation import (
     zeros,
     zeros_like,
 )
+from .data_types import __array_api_version__, __array_namespace_info__, can_cast, finfo, iinfo, isdtype, result_type
+from .einstein import einsum
 from .elementary import (
     acos,
     acosh,
@@ -62,6 +79,7 @@ from .elementary import (
     trunc,
 )
 from .exchange import from_dlpack
+from .floats import copysign, nextafter, signbit
 from .indexing import boolean_mask, take, take_along_axis
 from .logic import (
     bitwise_and,
@@ -91,20 +109,27 @@ from .manipulation import (
     flip,
     matrix_transpose,
     moveaxis,
-    pad,
     permute_dims,
     reshape,
     squeeze,
     stack,
+    unstack,
 )
-from .products import matmul
-from .reductions import all, any, argmax, argmin, max, mean, min, std, sum, var
-from .special import erf, logsumexp
+from .padding import pad
+from .products import matmul, tensordot, vecdot
+from .reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, std, sum, var
+from .repetition import broadcast_arrays, broadcast_shapes, meshgrid, repeat, roll, tile
+from .running import cumulative_prod, cumulative_sum, diff, prod
+from .sets import isin, unique_all, unique_counts, unique_inverse, unique_values
+from .sorting import argsort, nonzero, searchsorted, sort
+from .special import erf, hypot, logaddexp, logsumexp
 from .triangles import tril, triu
 
 newaxis = None
 
 __all__ = [
+    "__array_api_version__",
+    "__array_namespace_info__",
     "abs",
     "acos",
     "acosh",
@@ -114,6 +139,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "asarray",
     "asin",
     "asinh",
@@ -129,14 +155,26 @@ __all__ = [
     "bitwise_xor",
     "bool",
     "boolean_mask",
+    "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
+    "can_cast",
     "ceil",
     "clip",
+    "complex64",
+    "complex128",
     "concat",
+    "conj",
+    "copysign",
     "cos",
     "cosh",
+    "count_nonzero",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
     "divide",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -145,6 +183,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
+    "finfo",
     "flip",
     "float16",
     "float32",
@@ -156,12 +195,17 @@ __all__ = [
     "full_like",
     "greater",
     "greater_equal",
+    "hypot",
+    "iinfo",
+    "imag",
     "inf",
     "int8",
     "int16",
     "int32",
     "int64",
+    "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "less",
@@ -171,6 +215,7 @@ __all__ = [
     "log1p",
     "log2",
     "log10",
+    "logaddexp",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -181,6 +226,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "meshgrid",
     "min",
     "minimum",
     "moveaxis",
@@ -188,6 +234,8 @@ __all__ = [
     "nan",
     "negative",
     "newaxis",
+    "nextafter",
+    "nonzero",
     "not_equal",
     "ones",
     "ones_like",
@@ -196,13 +244,21 @@ __all__ = [
     "pi",
     "positive",
     "pow",
+    "prod",
+    "real",
     "reciprocal",
     "remainder",
+    "repeat",
     "reshape",
+    "result_type",
+    "roll",
     "round",
+    "searchsorted",
     "sign",
+    "signbit",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "square",
     "squeeze",
@@ -216,6 +272,8 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
+    "tile",
     "tril",
     "triu",
     "trunc",
@@ -223,7 +281,13 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "unstack",
     "var",
+    "vecdot",
     "where",
     "zeros",
     "zeros_like",

@@ -7,7 +7,8 @@ from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
 from . import logic
 from .choosing import where
-from .operands import FLOATS, NUMBERS, Operand, is_number, number, single, unify
+from .complex_parts import real_or_complex
+from .operands import ARITHMETIC, INEXACT, NUMBERS, Operand, is_number, number, single, unify
 
 _negative = unary("negative", lambda g: -g)
 _abs = unary("abs", lambda g, x: g * sign(x))
@@ -44,7 +45,7 @@ def add(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.add(sg.asarray([1.0, 2.0]), 2).tolist()
     [3.0, 4.0]
     """
-    if type(x1) is Tensor and type(x2) is Tensor and x1._array.spec is x2._array.spec and x1._array.spec.floating:
+    if isinstance(x1, Tensor) and isinstance(x2, Tensor) and (s := x1._array.spec) is x2._array.spec and s.floating:
         return linear.add(x1, x2)
     x, y = unify("add", x1, x2)
     return logic.bitwise_or(x, y) if x.dtype.kind == "b" else linear.add(x, y)
@@ -56,9 +57,9 @@ def subtract(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.subtract(sg.asarray([1.0, 2.0]), 2).tolist()
     [-1.0, 0.0]
     """
-    if type(x1) is Tensor and type(x2) is Tensor and x1._array.spec is x2._array.spec and x1._array.spec.floating:
+    if isinstance(x1, Tensor) and isinstance(x2, Tensor) and (s := x1._array.spec) is x2._array.spec and s.floating:
         return _subtract(x1, x2)
-    return _subtract(*unify("subtract", x1, x2, kinds=NUMBERS))
+    return _subtract(*unify("subtract", x1, x2, kinds=ARITHMETIC))
 
 
 def multiply(x1: Operand, x2: Operand, /) -> Tensor:
@@ -67,7 +68,7 @@ def multiply(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.multiply(sg.asarray([1.0, 2.0]), 2).tolist()
     [2.0, 4.0]
     """
-    if type(x1) is Tensor and type(x2) is Tensor and x1._array.spec is x2._array.spec and x1._array.spec.floating:
+    if isinstance(x1, Tensor) and isinstance(x2, Tensor) and (s := x1._array.spec) is x2._array.spec and s.floating:
         return _multiply(x1, x2)
     x, y = unify("multiply", x1, x2)
     return logic.bitwise_and(x, y) if x.dtype.kind == "b" else _multiply(x, y)
@@ -79,9 +80,9 @@ def divide(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.divide(sg.asarray([1.0, 2.0]), 2).tolist()
     [0.5, 1.0]
     """
-    if type(x1) is Tensor and type(x2) is Tensor and x1._array.spec is x2._array.spec and x1._array.spec.floating:
+    if isinstance(x1, Tensor) and isinstance(x2, Tensor) and (s := x1._array.spec) is x2._array.spec and s.floating:
         return _divide(x1, x2)
-    return _divide(*unify("divide", x1, x2, kinds=FLOATS))
+    return _divide(*unify("divide", x1, x2, kinds=INEXACT))
 
 
 def floor_divide(x1: Operand, x2: Operand, /) -> Tensor:
@@ -109,9 +110,9 @@ def pow(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.pow(sg.asarray([1.0, 2.0]), 2).tolist()
     [1.0, 4.0]
     """
-    x, y = unify("take a power of", x1, x2, kinds=NUMBERS)
-    floating = x.dtype.kind == "f"
-    if not is_number(x2):
+    x, y = unify("take a power of", x1, x2, kinds=ARITHMETIC)
+    floating = x._array.spec.floating
+    if not is_number(x2) or x.dtype.kind == "c":
         return _pow(x, y) if floating else _integer_power(x, y)
     exponent = number(x2, "the exponent")
     if floating:
@@ -127,7 +128,7 @@ def negative(x: Tensor, /) -> Tensor:
     >>> sg.negative(sg.asarray([-2.0, 4.0])).tolist()
     [2.0, -4.0]
     """
-    return _negative(single("negate", x, NUMBERS))
+    return real_or_complex("negative", _negative, x, ARITHMETIC)
 
 
 def positive(x: Tensor, /) -> Tensor:
@@ -146,16 +147,16 @@ def abs(x: Tensor, /) -> Tensor:
     [2.0, 4.0]
     """
     x = single("take the magnitude of", x)
-    return linear.copy(x) if x.dtype.kind in "bu" else _abs(x)
+    return linear.copy(x) if x.dtype.kind in "bu" else real_or_complex("abs", _abs, x, ARITHMETIC)
 
 
 def sign(x: Tensor, /) -> Tensor:
-    """-1, 0 or 1; NaN for NaN.
+    """-1, 0 or 1; NaN for NaN. For a complex number that is not 0, `x / abs(x)`.
 
     >>> sg.sign(sg.asarray([-2.0, 4.0])).tolist()
     [-1.0, 1.0]
     """
-    return _sign(single("take the sign of", x, NUMBERS))
+    return real_or_complex("sign", _sign, x, ARITHMETIC)
 
 
 def square(x: Tensor, /) -> Tensor:
@@ -164,7 +165,7 @@ def square(x: Tensor, /) -> Tensor:
     >>> sg.square(sg.asarray([-2.0, 4.0])).tolist()
     [4.0, 16.0]
     """
-    return _square(single("square", x, NUMBERS))
+    return _square(single("square", x, ARITHMETIC))
 
 
 def reciprocal(x: Tensor, /) -> Tensor:
@@ -182,4 +183,4 @@ def log(x: Tensor, /) -> Tensor:
     >>> sg.log(sg.ones(1)).tolist()
     [0.0]
     """
-    return _log(single("take the logarithm of", x, FLOATS))
+    return real_or_complex("log", _log, x)

@@ -7,7 +7,7 @@ from .._autograd import linear, views
 from .._autograd.primitive import binary
 from .._autograd.tensor import Tensor
 from . import logic
-from .operands import NUMBERS, Operand, common_dtype, common_shape, conformed, placed, single, unify
+from .operands import NUMBERS, ORDERED, Operand, common_dtype, common_shape, conformed, placed, single, unify
 
 
 def _share(g: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def maximum(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.maximum(sg.arange(3), 1).tolist()
     [1, 1, 2]
     """
-    return _maximum(*unify("compare", x1, x2))
+    return _maximum(*unify("compare", x1, x2, kinds=ORDERED))
 
 
 def minimum(x1: Operand, x2: Operand, /) -> Tensor:
@@ -49,7 +49,7 @@ def minimum(x1: Operand, x2: Operand, /) -> Tensor:
     >>> sg.minimum(sg.arange(3), 1).tolist()
     [0, 1, 1]
     """
-    return _minimum(*unify("compare", x1, x2))
+    return _minimum(*unify("compare", x1, x2, kinds=ORDERED))
 
 
 def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
@@ -61,9 +61,9 @@ def clip(x: Tensor, /, min: Operand | None = None, max: Operand | None = None) -
     result = x = single("clip", x, NUMBERS)
     limits = None if x.dtype.kind == "f" else np.iinfo(x.dtype)
     if min is not None and not (limits and isinstance(min, int) and min < limits.min):
-        result = _at_least(*unify("clip", result, min))
+        result = _at_least(*unify("clip", result, min, kinds=ORDERED))
     if max is not None and not (limits and isinstance(max, int) and max > limits.max):
-        result = _at_most(*unify("clip", result, max))
+        result = _at_most(*unify("clip", result, max, kinds=ORDERED))
     if result is x:
         return linear.copy(x)
     return result if limits and result.dtype.kind == "f" else linear.as_dtype(result, x.dtype)

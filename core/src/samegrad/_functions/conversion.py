@@ -99,20 +99,22 @@ def synchronize(device: DeviceLike = None) -> None:
 
 def _samples(obj: Any, depth: int) -> dict[Any, Any]:
     """One leaf of the nested lists for each type, or for NumPy's, each dtype."""
+    if isinstance(obj, Tensor):  # or of a subclass
+        return {Tensor: obj}
     if not isinstance(obj, list | tuple):
         return {(np.ndarray, obj.dtype) if isinstance(obj, np.ndarray | np.generic) else type(obj): obj}
     if depth > 32:
         raise InvalidValueError("a tensor can have at most 32 axes, and these lists are nested deeper")
     by_type = dict(zip(map(type, obj), obj, strict=True))
-    if by_type.keys() <= {bool, int, float}:
+    if by_type.keys() <= {bool, int, float, complex}:
         return by_type
     return {key: leaf for item in obj for key, leaf in _samples(item, depth + 1).items()}
 
 
 def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, Any]) -> NDArray[Any]:
     for leaf in samples.values():
-        if leaf is None or isinstance(leaf, str | complex):
-            raise InvalidTypeError(f"cannot make a tensor of {leaf!r}, which is not a real number")
+        if leaf is None or isinstance(leaf, str):
+            raise InvalidTypeError(f"cannot make a tensor of {leaf!r}, which is not a number")
     try:
         with np.errstate(all="ignore"):
             if samples.keys() <= {bool, int, float, range}:
@@ -125,11 +127,13 @@ def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, A
         raise OutOfMemoryError(f"cannot make a tensor of these values: {error}") from None
     except ValueError as error:
         raise InvalidValueError(f"cannot make a tensor of these values: {error}") from None
-    if host.dtype.kind not in "biuf":
+    if host.dtype.kind not in "biufc":
         raise InvalidTypeError(f"cannot make a tensor of a {type(obj).__name__} with NumPy's dtype {host.dtype}")
-    if dtype is None and host.dtype == np.float64 and float in samples and (np.ndarray, host.dtype) not in samples:
-        dtype = dtypes.float32
+    for number, narrow in ((float, dtypes.float32), (complex, dtypes.complex64)):
+        if dtype is None and host.dtype == number and number in samples and (np.ndarray, host.dtype) not in samples:
+            dtype = narrow
     dtype = dtype or checked_dtype(host.dtype)
+    promotion.check_cast(host.dtype, dtype)
     if host.dtype == dtype:
         return host
     dispatch.check_fits(spec_of(device, dtype, host.shape))
@@ -141,7 +145,7 @@ def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, A
 def _assembled(obj: Any, dtype: DType | None, device: Device, beside: DType) -> Tensor:
     """Nested lists that hold tensors are stacked, so that no gradient is cut unseen."""
     if not isinstance(obj, list | tuple) or not obj:
-        if dtype is None and isinstance(obj, int | float) and not isinstance(obj, np.generic):
+        if dtype is None and isinstance(obj, int | float | complex) and not isinstance(obj, np.generic):
             dtype = promotion.promote_with_scalar(beside, obj, device)
         return asarray(obj, dtype, device=device)
     rows = [_assembled(item, dtype, device, beside) for item in obj]

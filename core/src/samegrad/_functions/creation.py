@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import dispatch, layouts, operations, promotion
-from .._arrays.array import Scalar, Spec, spec_of
+from .._arrays.array import Spec, spec_of
 from .._arrays.layouts import ShapeLike
 from .._arrays.promotion import DTypeLike, checked_dtype
 from .._autograd.tensor import Tensor, checked_tensor, wrap
@@ -17,23 +17,23 @@ from .._devices.selection import DeviceLike
 from ..contract import Layout
 from ..contract.errors import InvalidValueError, OutOfMemoryError
 from .conversion import asarray
-from .operands import number
+from .operands import number, scalar
 
 
-def new_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike, like: Scalar = 0.0) -> Spec:
+def new_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike, like: complex = 0.0) -> Spec:
     """The checked arguments of a creation function. Without a dtype, that of the Python number `like`."""
     place = selection.device(device)
     dtype = promotion.default_dtype(like, place) if dtype is None else checked_dtype(dtype)
     return spec_of(place, dtype, layouts.checked_shape(shape))
 
 
-def full(shape: ShapeLike, fill_value: Scalar, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
+def full(shape: ShapeLike, fill_value: complex, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
     """A tensor with one value everywhere.
 
     >>> sg.full(2, 7).tolist()
     [7, 7]
     """
-    value = number(fill_value, "fill_value")
+    value = scalar(fill_value, "fill_value")
     return wrap(operations.full(value, new_spec(shape, dtype, device, value)))
 
 
@@ -66,7 +66,9 @@ def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLik
     return wrap(operations.full(0, spec) if spec.dtype.kind == "b" else dispatch.allocate(spec))
 
 
-def full_like(x: Tensor, /, fill_value: Scalar, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Tensor:
+def full_like(
+    x: Tensor, /, fill_value: complex, dtype: DTypeLike | None = None, *, device: DeviceLike = None
+) -> Tensor:
     """`full` with the shape of `x`, and by default its dtype and device.
 
     >>> sg.full_like(sg.zeros(2), 7).tolist()
@@ -137,8 +139,8 @@ def arange(
 
 
 def linspace(
-    start: float,
-    stop: float,
+    start: complex,
+    stop: complex,
     /,
     num: int,
     *,
@@ -152,8 +154,9 @@ def linspace(
     [0.0, 0.5, 1.0]
     """
     (length,) = layouts.checked_shape([num])
-    first, last = float(number(start, "start")), float(number(stop, "stop"))
-    return _computed(lambda: np.linspace(first, last, length, endpoint), length, new_spec((), dtype, device))
+    first, last = (x if isinstance(x, complex) else float(x) for x in (scalar(start, "start"), scalar(stop, "stop")))
+    spec = new_spec((), dtype, device, first + last)
+    return _computed(lambda: np.linspace(first, last, length, endpoint), length, spec)
 
 
 def eye(

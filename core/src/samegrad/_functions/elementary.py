@@ -8,7 +8,8 @@ from .._autograd.primitive import Primitive, Then, binary, unary
 from .._autograd.tensor import Tensor
 from .arithmetic import abs
 from .choosing import maximum, where
-from .operands import FLOATS, NUMBERS, Operand, single, unify
+from .complex_parts import real_or_complex
+from .operands import ARITHMETIC, FLOATS, NUMBERS, Operand, single, unify
 
 
 def _over_squares(g: Tensor, numerator: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -58,7 +59,7 @@ def sqrt(x: Tensor, /) -> Tensor:
     >>> round(sg.sqrt(sg.asarray(4.0)).item(), 3)
     2.0
     """
-    return _sqrt(single("take sqrt of", x, FLOATS))
+    return real_or_complex("sqrt", _sqrt, x)
 
 
 def exp(x: Tensor, /) -> Tensor:
@@ -67,7 +68,7 @@ def exp(x: Tensor, /) -> Tensor:
     >>> round(sg.exp(sg.asarray(1.0)).item(), 3)
     2.718
     """
-    return _exp(single("take exp of", x, FLOATS))
+    return real_or_complex("exp", _exp, x)
 
 
 def expm1(x: Tensor, /) -> Tensor:
@@ -76,7 +77,7 @@ def expm1(x: Tensor, /) -> Tensor:
     >>> round(sg.expm1(sg.asarray(1.0)).item(), 3)
     1.718
     """
-    return _expm1(single("take expm1 of", x, FLOATS))
+    return real_or_complex("expm1", _expm1, x)
 
 
 def log1p(x: Tensor, /) -> Tensor:
@@ -85,7 +86,7 @@ def log1p(x: Tensor, /) -> Tensor:
     >>> round(sg.log1p(sg.asarray(1.0)).item(), 3)
     0.693
     """
-    return _log1p(single("take log1p of", x, FLOATS))
+    return real_or_complex("log1p", _log1p, x)
 
 
 def log2(x: Tensor, /) -> Tensor:
@@ -94,7 +95,7 @@ def log2(x: Tensor, /) -> Tensor:
     >>> round(sg.log2(sg.asarray(8.0)).item(), 3)
     3.0
     """
-    return _logarithm(single("take log2 of", x, FLOATS), 2)
+    return real_or_complex("log2", lambda x: _logarithm(x, 2), x)
 
 
 def log10(x: Tensor, /) -> Tensor:
@@ -103,7 +104,7 @@ def log10(x: Tensor, /) -> Tensor:
     >>> round(sg.log10(sg.asarray(100.0)).item(), 3)
     2.0
     """
-    return _logarithm(single("take log10 of", x, FLOATS), 10)
+    return real_or_complex("log10", lambda x: _logarithm(x, 10), x)
 
 
 def sin(x: Tensor, /) -> Tensor:
@@ -112,7 +113,7 @@ def sin(x: Tensor, /) -> Tensor:
     >>> round(sg.sin(sg.asarray(1.0)).item(), 3)
     0.841
     """
-    return _sin(single("take sin of", x, FLOATS))
+    return real_or_complex("sin", _sin, x)
 
 
 def cos(x: Tensor, /) -> Tensor:
@@ -121,7 +122,7 @@ def cos(x: Tensor, /) -> Tensor:
     >>> round(sg.cos(sg.asarray(1.0)).item(), 3)
     0.54
     """
-    return _cos(single("take cos of", x, FLOATS))
+    return real_or_complex("cos", _cos, x)
 
 
 def tan(x: Tensor, /) -> Tensor:
@@ -130,7 +131,7 @@ def tan(x: Tensor, /) -> Tensor:
     >>> round(sg.tan(sg.asarray(1.0)).item(), 3)
     1.557
     """
-    return _tan(single("take tan of", x, FLOATS))
+    return real_or_complex("tan", _tan, x)
 
 
 def asin(x: Tensor, /) -> Tensor:
@@ -139,7 +140,7 @@ def asin(x: Tensor, /) -> Tensor:
     >>> round(sg.asin(sg.asarray(1.0)).item(), 3)
     1.571
     """
-    return _asin(single("take asin of", x, FLOATS))
+    return real_or_complex("asin", _asin, x)
 
 
 def acos(x: Tensor, /) -> Tensor:
@@ -148,7 +149,7 @@ def acos(x: Tensor, /) -> Tensor:
     >>> round(sg.acos(sg.asarray(0.0)).item(), 3)
     1.571
     """
-    return _acos(single("take acos of", x, FLOATS))
+    return real_or_complex("acos", _acos, x)
 
 
 def atan(x: Tensor, /) -> Tensor:
@@ -157,7 +158,7 @@ def atan(x: Tensor, /) -> Tensor:
     >>> round(sg.atan(sg.asarray(1.0)).item(), 3)
     0.785
     """
-    return _atan(single("take atan of", x, FLOATS))
+    return real_or_complex("atan", _atan, x)
 
 
 def sinh(x: Tensor, /) -> Tensor:
@@ -166,7 +167,7 @@ def sinh(x: Tensor, /) -> Tensor:
     >>> round(sg.sinh(sg.asarray(1.0)).item(), 3)
     1.175
     """
-    return _sinh(single("take sinh of", x, FLOATS))
+    return real_or_complex("sinh", _sinh, x)
 
 
 def cosh(x: Tensor, /) -> Tensor:
@@ -175,7 +176,7 @@ def cosh(x: Tensor, /) -> Tensor:
     >>> round(sg.cosh(sg.asarray(1.0)).item(), 3)
     1.543
     """
-    return _cosh(single("take cosh of", x, FLOATS))
+    return real_or_complex("cosh", _cosh, x)
 
 
 def tanh(x: Tensor, /) -> Tensor:
@@ -184,7 +185,7 @@ def tanh(x: Tensor, /) -> Tensor:
     >>> round(sg.tanh(sg.asarray(1.0)).item(), 3)
     0.762
     """
-    return _tanh(single("take tanh of", x, FLOATS))
+    return real_or_complex("tanh", _tanh, x)
 
 
 def asinh(x: Tensor, /) -> Tensor:
@@ -193,7 +194,7 @@ def asinh(x: Tensor, /) -> Tensor:
     >>> round(sg.asinh(sg.asarray(1.0)).item(), 3)
     0.881
     """
-    return _asinh(single("take asinh of", x, FLOATS))
+    return real_or_complex("asinh", _asinh, x)
 
 
 def acosh(x: Tensor, /) -> Tensor:
@@ -202,7 +203,7 @@ def acosh(x: Tensor, /) -> Tensor:
     >>> round(sg.acosh(sg.asarray(2.0)).item(), 3)
     1.317
     """
-    return _acosh(single("take acosh of", x, FLOATS))
+    return real_or_complex("acosh", _acosh, x)
 
 
 def atanh(x: Tensor, /) -> Tensor:
@@ -211,7 +212,7 @@ def atanh(x: Tensor, /) -> Tensor:
     >>> round(sg.atanh(sg.asarray(0.5)).item(), 3)
     0.549
     """
-    return _atanh(single("take atanh of", x, FLOATS))
+    return real_or_complex("atanh", _atanh, x)
 
 
 def atan2(x1: Operand, x2: Operand, /) -> Tensor:
@@ -259,5 +260,5 @@ def round(x: Tensor, /) -> Tensor:
     >>> sg.round(sg.asarray([-1.5, 2.5])).tolist()
     [-2.0, 2.0]
     """
-    x = single("round", x, NUMBERS)
-    return _round(x) if x.dtype.kind == "f" else linear.copy(x)
+    x = single("round", x, ARITHMETIC)
+    return real_or_complex("round", _round, x) if x._array.spec.floating else linear.copy(x)

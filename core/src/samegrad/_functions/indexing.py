@@ -12,7 +12,7 @@ from ..contract.errors import AxisError, DeviceError, InvalidTypeError, InvalidV
 from . import logic
 from .choosing import where
 from .conversion import asarray
-from .operands import is_number, number, placed, single
+from .operands import is_scalar, placed, scalar, single
 from .subscripts import select
 
 
@@ -110,8 +110,8 @@ def _integers(indices: Any, x: Tensor) -> Tensor:
 
 
 def _assignable(value: Any, x: Tensor) -> Tensor:
-    if is_number(value):
-        return linear.constant(number(value, "the value"), x._array.spec.reshaped(()))
+    if is_scalar(value):
+        return linear.constant(scalar(value, "the value"), x._array.spec.reshaped(()))
     if not isinstance(value, Tensor):
         return asarray(value, x.dtype, device=x.device)
     if value.device is not x.device:

@@ -6,7 +6,7 @@ from .._arrays import operations, promotion
 from .._autograd import linear
 from .._autograd.tensor import Tensor, wrap
 from ..contract import dtypes
-from .operands import ANY, BITS, FLOATS, INTEGERS, Operand, is_number, number, placed, single, unify
+from .operands import ANY, BITS, INEXACT, INTEGERS, ORDERED, Operand, is_number, number, placed, single, unify
 
 
 def _apply(kernel: str, action: str, x1: Operand, x2: Operand, kinds: str) -> Tensor:
@@ -23,7 +23,7 @@ def _compare(kernel: str, x1: Operand, x2: Operand) -> Tensor:
                 below = (value > 0) == (x is x1)
                 answer = kernel == "not_equal" or (kernel != "equal" and below)
                 return wrap(operations.full(answer, x._array.spec.retyped(dtypes.bool_)))
-    return _apply(kernel, "compare", x1, x2, ANY)
+    return _apply(kernel, "compare", x1, x2, ANY if kernel in ("equal", "not_equal") else ORDERED)
 
 
 def truth(x: Operand) -> Tensor:
@@ -211,4 +211,9 @@ def isfinite(x: Tensor, /) -> Tensor:
 
 
 def _magnitude(x: Tensor) -> Tensor:
-    return wrap(operations.elementwise("abs", single("test", x, FLOATS)._array))
+    """For a complex number that of one part: an infinite one if there is one, or else NaN if there is."""
+    array = single("test", x, INEXACT)._array
+    if array.spec.dtype.kind == "f":
+        return wrap(operations.elementwise("abs", array))
+    first, second = (_magnitude(wrap(operations.complex_function(array, part))) for part in ("real", "imag"))
+    return linear.where(equal(first, math.inf) | less(second, math.inf), first, second)

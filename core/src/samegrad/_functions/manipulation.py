@@ -1,28 +1,14 @@
 """Rearrange tensors. The result is a view wherever NumPy's is."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from .._arrays import dispatch, layouts, operations
-from .._arrays.array import Array, Scalar
+from .._arrays import layouts
 from .._arrays.layouts import Axes, ShapeLike
 from .._autograd import joining, linear, views
-from .._autograd.primitive import Primitive
 from .._autograd.tensor import Tensor
 from ..contract import Shape
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from .operands import number, promoted, single
-
-
-def _surrounded(x: Array, shape: Shape, inside: tuple[slice, ...], value: Scalar) -> Array:
-    out = operations.full(value, x.spec.reshaped(shape))
-    dispatch.call("copy", (x,), operations.subscript(out, *inside))
-    return out
-
-
-_pad = Primitive(_surrounded, lambda g, inside: g[inside], arguments="x shape inside value")
+from .operands import promoted, single
 
 
 def reshape(x: Tensor, /, shape: ShapeLike, *, copy: bool | None = None) -> Tensor:
@@ -156,46 +142,30 @@ def stack(arrays: Sequence[Tensor], /, axis: int = 0) -> Tensor:
     return joining.concatenate([expand_dims(part, at) for part in parts], at)
 
 
-def pad(x: Tensor, /, pad_width: Any, mode: str = "constant", *, constant_values: Scalar = 0) -> Tensor:
-    """Widen each axis by `(before, after)`, given as for NumPy.
+def unstack(x: Tensor, /, axis: int = 0) -> tuple[Tensor, ...]:
+    """A view of each slice along an axis.
 
-    The modes are "constant", "edge", "reflect", "symmetric" and "wrap".
-
-    >>> sg.pad(sg.arange(1, 3), (1, 2)).tolist()
-    [0, 1, 2, 0, 0]
+    >>> [each.tolist() for each in sg.unstack(sg.eye(2, 3), axis=0)]
+    [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]
     """
-    x = single("pad", x)
-    widths, value = _widths(pad_width, x.ndim), number(constant_values, "constant_values")
-    shape = tuple([n + sum(pair) for pair, n in zip(widths, x.shape, strict=True)])
-    dispatch.check_fits(x._array.spec.reshaped(shape))
-    if mode == "constant":
-        inside = tuple([slice(before, before + n) for (before, _), n in zip(widths, x.shape, strict=True)])
-        return _pad(x, shape, inside, value)
-    if mode not in ("edge", "reflect", "symmetric", "wrap") or value:
-        raise InvalidValueError(
-            f"pad takes the mode 'constant', or without constant_values 'edge', 'reflect', 'symmetric' or 'wrap'; "
-            f"not {mode!r}"
-        )
-    result = x
-    for axis, pair in enumerate(widths):
-        if any(pair):
-            if not x.shape[axis]:
-                raise InvalidValueError(f"cannot pad the empty axis {axis} in the mode {mode!r}")
-            result = result[(*[slice(None)] * axis, np.pad(np.arange(x.shape[axis]), pair, mode))]  # type: ignore[call-overload]
-    return linear.copy(x) if result is x else result
+    x = single("unstack", x)
+    axis = layouts.checked_axis(axis, x.ndim)
+    return tuple([along(x, axis, at) for at in range(x.shape[axis])])
 
 
-def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
-    try:
-        widths = np.broadcast_to(pad_width if ndim else 0, (ndim, 2))
-    except ValueError:
-        raise InvalidValueError(f"pad_width needs (before, after) for each of {ndim} axes, not {pad_width}") from None
-    if widths.dtype.kind not in "iu":
-        raise InvalidTypeError(f"pad_width must hold integers, not {pad_width!r}")
-    if (widths < 0).any():
-        raise InvalidValueError(f"pad_width cannot be negative: {pad_width}")
-    listed: list[list[int]] = widths.tolist()
-    return listed
+def along(x: Tensor, axis: int, item: int | slice) -> Tensor:
+    """The view that subscripts one axis."""
+    return views.view(x, layouts.subscript, (*[slice(None)] * axis, item))
+
+
+def resized(shape: Shape, axis: int, length: int) -> Shape:
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+def swapaxes(x: Tensor, axis1: int, axis2: int) -> Tensor:
+    """A view in which two axes have changed places."""
+    first, second = (layouts.checked_axis(axis, x.ndim) for axis in (axis1, axis2))
+    return views.view(x, layouts.permute, [{first: second, second: first}.get(at, at) for at in range(x.ndim)])
 
 
 def _parts(action: str, arrays: Sequence[Tensor]) -> list[Tensor]:

@@ -5,13 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from .._autograd import linear, requests
+from .._autograd import requests
 from .._autograd.backward import backward as backward_from
 from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
-from . import arithmetic, choosing, conversion, copying, exchange, indexing, logic, manipulation, products, reductions
+from . import (
+    arithmetic,
+    choosing,
+    complex_parts,
+    conversion,
+    copying,
+    data_types,
+    exchange,
+    indexing,
+    logic,
+    manipulation,
+    numpy_methods,
+    products,
+    reductions,
+    repetition,
+    running,
+    sorting,
+)
 from .in_place import in_place
-from .operands import is_number
+from .operands import is_scalar
 
 Binary = Callable[[Any, Any], Tensor]
 
@@ -26,32 +43,11 @@ def zero_grad(x: Tensor) -> None:
     requests.zero_grads([x])
 
 
-def reshape(x: Tensor, *shape: Any, copy: bool | None = None) -> Tensor:
-    """`samegrad.reshape`, with the lengths in a tuple or one by one."""
-    return manipulation.reshape(x, shape[0] if len(shape) == 1 else shape, copy=copy)
-
-
-def transpose(x: Tensor, *axes: Any) -> Tensor:
-    """A view with all axes in that order, or reversed, as in NumPy."""
-    order = axes[0] if len(axes) == 1 else axes or None
-    return manipulation.permute_dims(x, range(x.ndim)[::-1] if order is None else order)
-
-
-def flatten(x: Tensor) -> Tensor:
-    """A copy with one axis."""
-    return manipulation.reshape(x, -1, copy=True)
-
-
-def copy(x: Tensor) -> Tensor:
-    """A dense copy, through which gradients flow back."""
-    return linear.copy(x)
-
-
 def _transposed_matrix(x: Tensor) -> Tensor:
     """A view of a matrix with its axes swapped."""
     if x.ndim > 2:
         raise InvalidValueError(f".T is for matrices, and this has shape {x.shape}; use .mT or .transpose()")
-    return transpose(x)
+    return numpy_methods.transpose(x)
 
 
 def _rows(x: Tensor) -> Iterator[Tensor]:
@@ -64,7 +60,7 @@ def _reflected(function: Binary) -> Binary:
 
 def _equality(function: Binary) -> Callable[[Tensor, Any], Any]:
     def compare(x: Tensor, y: Any) -> Any:
-        return function(x, y) if isinstance(y, Tensor | np.ndarray | list | tuple) or is_number(y) else NotImplemented
+        return function(x, y) if isinstance(y, Tensor | np.ndarray | list | tuple) or is_scalar(y) else NotImplemented
 
     return compare
 
@@ -95,6 +91,8 @@ _MEMBERS: dict[str, Any] = {
     "__le__": logic.less_equal,
     "__gt__": logic.greater,
     "__ge__": logic.greater_equal,
+    "__divmod__": lambda x, y: (x // y, x % y),
+    "__rdivmod__": lambda y, x: (x // y, x % y),
     "__neg__": arithmetic.negative,
     "__pos__": arithmetic.positive,
     "__abs__": arithmetic.abs,
@@ -107,8 +105,11 @@ _MEMBERS: dict[str, Any] = {
     "__deepcopy__": lambda x, memo: copying.duplicate(x),
     "__reduce__": copying.pickled,
     "__setstate__": copying.restore,
+    "__array_namespace__": data_types.namespace,
     "__dlpack__": exchange.to_dlpack,
     "__dlpack_device__": exchange.dlpack_device,
+    "real": property(complex_parts.real),
+    "imag": property(complex_parts.imag),
     "T": property(_transposed_matrix),
     "mT": property(manipulation.matrix_transpose),
     "grad": property(requests.get_grad, requests.set_grad),
@@ -117,8 +118,10 @@ _MEMBERS: dict[str, Any] = {
         method.__name__: method
         for method in (
             *(requests.attach_grad, backward, zero_grad, conversion.detach, conversion.to_device, conversion.astype),
-            *(reshape, transpose, flatten, copy, manipulation.squeeze, choosing.clip),
-            *(reductions.sum, reductions.mean, reductions.var, reductions.std, reductions.max, reductions.min),
+            *(manipulation.squeeze, manipulation.swapaxes, choosing.clip, complex_parts.conj, indexing.take),
+            *(repetition.repeat, running.prod, sorting.argsort, sorting.searchsorted, sorting.nonzero),
+            *numpy_methods.METHODS,
+            *(reductions.sum, reductions.mean, reductions.max, reductions.min),
             *(reductions.argmax, reductions.argmin, reductions.any, reductions.all),
         )
     },

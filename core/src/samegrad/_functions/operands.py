@@ -17,10 +17,13 @@ from ..contract import DType, Shape, dtypes
 from ..contract.errors import DeviceError, InvalidTypeError, InvalidValueError
 from .conversion import asarray
 
-Operand: TypeAlias = Tensor | Scalar | np.generic | NDArray[Any]
+Operand: TypeAlias = Tensor | complex | np.generic | NDArray[Any]
 
-ANY, NUMBERS, INTEGERS, BITS, FLOATS = "biuf", "iuf", "iu", "biu", "f"
-"""The kinds of dtype that a function takes. For `FLOATS` the others are cast to float32."""
+ORDERED, NUMBERS, INTEGERS, BITS, FLOATS = "biuf", "iuf", "iu", "biu", "f"
+"""The kinds of real dtype that a function takes. For `FLOATS`, booleans and integers are cast to float32."""
+
+ANY, ARITHMETIC, INEXACT = f"{ORDERED}c", f"{NUMBERS}c", f"{FLOATS}c"
+"""The same, and complex dtypes too."""
 
 
 def unify(action: str, *operands: Operand, kinds: str = ANY) -> list[Tensor]:
@@ -33,34 +36,45 @@ def single(action: str, x: Operand, kinds: str = ANY) -> Tensor:
     """The one operand of a function, in a dtype that the function takes."""
     if isinstance(x, Tensor) and x._array.spec.dtype.kind in kinds:
         return x
-    return unify(action, checked_tensor(x, "the argument") if is_number(x) else x, kinds=kinds)[0]
+    return unify(action, checked_tensor(x, "the argument") if is_scalar(x) else x, kinds=kinds)[0]
 
 
 def is_number(value: object) -> bool:
     return isinstance(value, int | float | np.bool_ | np.integer | np.floating)
 
 
+def is_scalar(value: object) -> bool:
+    return isinstance(value, int | float | complex | np.bool_ | np.number)
+
+
+def scalar(value: Any, what: str) -> complex:
+    """`number`, or a complex one."""
+    return complex(value) if isinstance(value, complex | np.complexfloating) else number(value, what)
+
+
 def number(value: Any, what: str) -> Scalar:
     """A Python or NumPy number as a plain Python one."""
     if not is_number(value):
-        raise InvalidTypeError(f"{what} must be a number, not {type(value).__name__}")
+        raise InvalidTypeError(f"{what} must be a real number, not {type(value).__name__}")
     if isinstance(value, bool | np.bool_):
         return bool(value)
     return float(value) if isinstance(value, float | np.floating) else int(value)
 
 
-def placed(action: str, operands: Sequence[Any]) -> tuple[Device, list[Tensor | Scalar]]:
+def placed(action: str, operands: Sequence[Any]) -> tuple[Device, list[Tensor | complex]]:
     """The device of the tensors, and each operand as a Python number or a tensor on it."""
     found = list(dict.fromkeys([x._array.spec.device for x in operands if isinstance(x, Tensor)]))
     if len(found) > 1:
         raise DeviceError(f"cannot {action} tensors on {found[0]} and {found[1]}; move one with .to_device()")
     device = found[0] if found else selection.device()
-    values: list[Tensor | Scalar] = []
+    values: list[Tensor | complex] = []
     for x in operands:
         if isinstance(x, Tensor):
             values.append(x)
         elif is_number(x):
             values.append(number(x, "an operand"))
+        elif is_scalar(x):
+            values.append(complex(x))
         elif isinstance(x, np.ndarray | list | tuple):
             values.append(asarray(x, device=device))
         else:
@@ -68,20 +82,22 @@ def placed(action: str, operands: Sequence[Any]) -> tuple[Device, list[Tensor | 
     return device, values
 
 
-def common_dtype(action: str, values: Sequence[Tensor | Scalar], device: Device, kinds: str = ANY) -> DType:
+def common_dtype(action: str, values: Sequence[Tensor | complex], device: Device, kinds: str = ANY) -> DType:
     dtype = functools.reduce(promotion.promote, [x.dtype for x in values if isinstance(x, Tensor)], dtypes.bool_)
     for x in values:
         if not isinstance(x, Tensor):
             dtype = promotion.promote_with_scalar(dtype, x, device)
     if dtype.kind not in kinds:
-        if kinds != FLOATS:
+        if dtype.kind == "c":
+            raise InvalidTypeError(f"cannot {action} {dtype} values; take samegrad.real or abs of them")
+        if kinds not in (FLOATS, INEXACT):
             raise InvalidTypeError(f"cannot {action} {dtype} values; cast them with .astype()")
         dtype = dtypes.float32
     require_dtype(device, dtype, f"{action} values of")
     return dtype
 
 
-def common_shape(action: str, values: Sequence[Tensor | Scalar]) -> Shape:
+def common_shape(action: str, values: Sequence[Tensor | complex]) -> Shape:
     shapes = [x._array.spec.shape for x in values if isinstance(x, Tensor)]
     shape = shapes[0] if len(shapes) == 1 else layouts.broadcast_shapes(shapes)
     if shape is None:
@@ -90,7 +106,7 @@ def common_shape(action: str, values: Sequence[Tensor | Scalar]) -> Shape:
     return shape
 
 
-def conformed(values: Sequence[Tensor | Scalar], spec: Spec) -> list[Tensor]:
+def conformed(values: Sequence[Tensor | complex], spec: Spec) -> list[Tensor]:
     return [
         views.broadcast(linear.as_dtype(x, spec.dtype), spec.shape)
         if isinstance(x, Tensor)
@@ -105,6 +121,13 @@ def promoted(action: str, operands: Sequence[Any], kinds: str = ANY) -> list[Ten
     tensors = [checked_tensor(x, f"an operand to {action}") for x in values]
     dtype = common_dtype(action, tensors, device, kinds)
     return [linear.as_dtype(x, dtype) for x in tensors]
+
+
+def as_tensors(action: str, operands: Sequence[Any], kinds: str = ANY) -> list[Tensor]:
+    """As `promoted`, where an operand may also be a number. The results must not reach a user."""
+    device, values = placed(action, operands)
+    spec = spec_of(device, common_dtype(action, values, device, kinds), ())
+    return [linear.as_dtype(x, spec.dtype) if isinstance(x, Tensor) else linear.constant(x, spec) for x in values]
 
 
 def widened(x: Tensor) -> Tensor:

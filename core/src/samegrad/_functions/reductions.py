@@ -15,7 +15,7 @@ from ..contract.errors import InvalidTypeError, InvalidValueError
 from . import logic
 from .choosing import where
 from .elementary import sqrt
-from .operands import FLOATS, number, single, widened
+from .operands import FLOATS, INEXACT, ORDERED, number, single, widened
 
 
 def _axes(x: Tensor, axis: Axes) -> tuple[int, ...]:
@@ -59,17 +59,32 @@ _min = Primitive(
 )
 
 
+def accumulating(action: str, x: Tensor, dtype: DTypeLike | None) -> Tensor:
+    """`x` in the dtype of its sum or product."""
+    x = single(action, x)
+    dtype = promotion.summed_dtype(x.dtype, x.device) if dtype is None else checked_dtype(dtype)
+    if dtype.kind == "b":
+        raise InvalidTypeError(f"cannot {action} in bool; use any() or all()")
+    return linear.as_dtype(x, dtype)
+
+
 def sum(x: Tensor, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False) -> Tensor:
     """The sum. Booleans and integers are summed in the widest integer dtype of their sign.
 
     >>> sg.sum(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [4.0, 8.0]
     """
-    x = single("sum", x)
-    dtype = promotion.summed_dtype(x.dtype, x.device) if dtype is None else checked_dtype(dtype)
-    if dtype.kind == "b":
-        raise InvalidTypeError("cannot sum in bool; use any()")
-    return linear.sum_over(linear.as_dtype(x, dtype), _axes(x, axis), keepdims)
+    x = accumulating("sum", x, dtype)
+    return linear.sum_over(x, _axes(x, axis), keepdims)
+
+
+def count_nonzero(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """How many values are not zero.
+
+    >>> sg.count_nonzero(sg.arange(3)).item()
+    2
+    """
+    return sum(logic.truth(single("count", x)), axis, keepdims=keepdims)
 
 
 def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
@@ -78,7 +93,7 @@ def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     >>> sg.mean(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [2.0, 4.0]
     """
-    x = single("average", x, FLOATS)
+    x = single("average", x, INEXACT)
     axes = _axes(x, axis)
     return linear.as_dtype(linear.sum_over(widened(x), axes, keepdims) / _count(x, axes), x.dtype)
 
@@ -114,7 +129,7 @@ def max(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     >>> sg.max(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [3.0, 6.0]
     """
-    x = single("compare", x)
+    x = single("compare", x, ORDERED)
     return _max(x, _filled_axes(x, axis, "maximum"), keepdims)
 
 
@@ -124,7 +139,7 @@ def min(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     >>> sg.min(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [1.0, 2.0]
     """
-    x = single("compare", x)
+    x = single("compare", x, ORDERED)
     return _min(x, _filled_axes(x, axis, "minimum"), keepdims)
 
 
@@ -134,7 +149,7 @@ def argmax(x: Tensor, /, axis: int | None = None, *, keepdims: bool = False) -> 
     >>> sg.argmax(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [1, 1]
     """
-    return _first_extreme(_max, single("compare", x), axis, keepdims)
+    return _first_extreme(_max, single("compare", x, ORDERED), axis, keepdims)
 
 
 def argmin(x: Tensor, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
@@ -143,7 +158,7 @@ def argmin(x: Tensor, /, axis: int | None = None, *, keepdims: bool = False) -> 
     >>> sg.argmin(sg.asarray([[1.0, 2.0], [3.0, 6.0]]), axis=0).tolist()
     [0, 0]
     """
-    return _first_extreme(_min, single("compare", x), axis, keepdims)
+    return _first_extreme(_min, single("compare", x, ORDERED), axis, keepdims)
 
 
 def any(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:

@@ -1,8 +1,8 @@
-"""The error function, and the logarithms of sums of exponentials."""
+"""The error function, and the formulas that would overflow if they were written out."""
 
 import math
 
-from .._arrays import error_function, layouts
+from .._arrays import error_function, formulas, layouts
 from .._arrays.layouts import Axes
 from .._autograd import linear
 from .._autograd.primitive import Primitive
@@ -11,7 +11,7 @@ from . import logic, reductions
 from .arithmetic import log
 from .choosing import where
 from .elementary import exp
-from .operands import FLOATS, single, widened
+from .operands import FLOATS, Operand, single, unify, widened
 
 
 def _erf_slope(g: Tensor, x: Tensor) -> Tensor:
@@ -19,7 +19,19 @@ def _erf_slope(g: Tensor, x: Tensor) -> Tensor:
     return g * linear.as_dtype(exp(-(wide * wide)) * (2 / math.sqrt(math.pi)), x.dtype)
 
 
+def _share_of_exponentials(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`g * exp(x) / (exp(x) + exp(y))`. Equal infinities share evenly."""
+    return g * exp(-logaddexp(where((x == y) & logic.isinf(x), 0, y - x), 0))
+
+
+def _cosine(g: Tensor, side: Tensor, length: Tensor) -> Tensor:
+    origin = length == 0
+    return g * where(origin, 0, side / where(origin, 1, length))
+
+
 _erf = Primitive(error_function.erf, _erf_slope)
+_hypot = Primitive(formulas.hypot, lambda g, x, out: _cosine(g, x, out), lambda g, y, out: _cosine(g, y, out))
+_logaddexp = Primitive(formulas.logaddexp, _share_of_exponentials, lambda g, x, y: _share_of_exponentials(g, y, x))
 
 
 def erf(x: Tensor, /) -> Tensor:
@@ -29,6 +41,24 @@ def erf(x: Tensor, /) -> Tensor:
     0.843
     """
     return _erf(single("take erf of", x, FLOATS))
+
+
+def hypot(x1: Operand, x2: Operand, /) -> Tensor:
+    """`sqrt(x1 ** 2 + x2 ** 2)`, without overflow. At the origin its gradient is 0.
+
+    >>> sg.hypot(sg.asarray(3.0), 4).item()
+    5.0
+    """
+    return _hypot(*unify("take hypot of", x1, x2, kinds=FLOATS))
+
+
+def logaddexp(x1: Operand, x2: Operand, /) -> Tensor:
+    """`log(exp(x1) + exp(x2))`, without overflow.
+
+    >>> sg.logaddexp(sg.asarray(1000.0), 0).item()
+    1000.0
+    """
+    return _logaddexp(*unify("take logaddexp of", x1, x2, kinds=FLOATS))
 
 
 def logsumexp(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:

@@ -110,8 +110,12 @@ def _positions(mask: Index, shape: Shape) -> list[Index]:
         raise IndexingError(f"a mask of shape {mask.shape} does not fit axes of lengths {shape}")
     if isinstance(mask, np.ndarray):
         return list(np.nonzero(np.atleast_1d(mask)))
+    return [*true_positions(mask)]
+
+
+def true_positions(mask: Tensor) -> list[Tensor]:
     rest, found = operations.nonzero(mask._array), []
-    for length in reversed(shape[1:]):
+    for length in reversed(mask.shape[1:]):
         found.append(operations.elementwise("remainder", rest, length))
         rest = operations.elementwise("floor_divide", rest, length)
     return [wrap(index) for index in (rest, *reversed(found))]

@@ -18,8 +18,14 @@ uint64: DType = np.dtype("uint64")
 float16: DType = np.dtype("float16")
 float32: DType = np.dtype("float32")
 float64: DType = np.dtype("float64")
+complex64: DType = np.dtype("complex64")
+complex128: DType = np.dtype("complex128")
 
 ALL_DTYPES = (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float32, float64)
+"""All the real dtypes: what a device holds unless it declares otherwise."""
+
+COMPLEX_DTYPES = (complex64, complex128)
+"""A device holds these only if it declares them. `optional.complex_function` says what it then takes on."""
 
 REQUIRED_DTYPES = frozenset({bool_, int32, float32})
 """What every device must hold."""

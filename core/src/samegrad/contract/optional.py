@@ -16,6 +16,17 @@ from .program import Executable, Program
 
 Declined: TypeAlias = NotImplementedType
 
+# fmt: off
+COMPLEX_KERNELS = (
+    "copy", "add", "subtract", "multiply", "divide", "pow", "equal", "where", "sum", "matmul", "gather", "scatter",
+    "not_equal", "cumulative_sum", "cumulative_prod",
+)
+COMPLEX_FUNCTIONS = (
+    "real", "imag", "abs", "conj", "negative", "sign", "round", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10",
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+)
+# fmt: on
+
 
 class Imported(NamedTuple):
     """Another library's array, as `from_dlpack` returns it."""
@@ -83,10 +94,50 @@ def tanh_backward(grad: Array, y: Array, out: Array) -> Declined | None:
 
 
 @hookspec
+def complex_function(x: Array, name: str, out: Array) -> None:
+    """`out = name(x)`, elementwise, for a complex `x`, with the branch cuts and special cases of the Array API.
+
+    `name` is in `COMPLEX_FUNCTIONS`. `out` has the dtype of `x`, but for "real", "imag" and "abs" that of its parts.
+
+    A device that declares a complex dtype must have this hook, which may not decline, and the float dtype of its
+    parts. It then also gets complex arrays in the hooks that allocate, view, transfer and share memory, and in
+    the `COMPLEX_KERNELS` that it has; in no others. `copy` casts any dtype to a complex one, and a complex one only to
+    another or to bool. An error is relative to the magnitude of the whole number.
+    """
+
+
+@hookspec
 def nonzero(mask: Array, out: Array) -> Declined | None:
     """Write the positions at which the 1-d bool `mask` is true, ascending, to `out`.
 
     `out` is 1-d, has the index dtype and is exactly as long as needed.
+    """
+
+
+@hookspec
+def cumulative_sum(x: Array, out: Array) -> Declined | None:
+    """`out[..., i] = sum(x[..., : i + 1])`, each as accurately as by `sum`. One integer dtype, float32 or float64."""
+
+
+@hookspec
+def cumulative_prod(x: Array, out: Array) -> Declined | None:
+    """`out[..., i] = prod(x[..., : i + 1])`, for one integer dtype, float32 or float64.
+
+    No part of a product may overflow or vanish unless one of the results up to it does.
+    """
+
+
+@hookspec
+def sort(x: Array, out: Array) -> Declined | None:
+    """The values of `x` in the order that `argsort` gives."""
+
+
+@hookspec
+def argsort(x: Array, out: Array) -> Declined | None:
+    """Write the positions that sort `x` along its last axis, ascending, with NaN last.
+
+    Equal values keep their order; so do the two zeros, and all NaNs. `x` is bool, an integer or a float, and `out`
+    has its shape and the index dtype.
     """
 
 
@@ -159,7 +210,8 @@ def address(x: Array) -> int:
 def compile(device: int, program: Program) -> Executable | Declined:
     """Turn a program into a callable that has the effect of its calls, within the kernels' tolerances.
 
-    A program holds the required kernels from `copy` on, and those optional elementwise kernels that the backend has.
+    A program holds the required kernels from `copy` on, and those optional elementwise kernels that the backend has,
+    `complex_function` among them; never `sort`, `argsort` or the running sums and products.
     The callable may be kept for long and called from several threads. It allocates all that it needs before it writes
     an argument. When a `check_index` fails it raises that error, with the call's `origin` added as a note, and the
     arguments are as the calls before that one left them. Without this hook, or if it declines, core replays the calls.

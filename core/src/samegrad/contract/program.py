@@ -24,7 +24,7 @@ class Role(enum.Enum):
     """The backend supplies it, or fuses it away. Each element is written before it is read."""
 
     LITERAL = "literal"
-    """One element, `Buffer.value`, that is only read."""
+    """One element, the Python number `Buffer.value`, that is only read."""
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +34,7 @@ class Buffer:
     dtype: DType
     size: int
     role: Role = Role.TEMPORARY
-    value: bool | int | float | None = None
+    value: Any = None
 
 
 class View(NamedTuple):
@@ -53,7 +53,7 @@ class Call(NamedTuple):
     """One call of a kernel. The hook's arguments are `inputs`, then `parameters`, then `out`.
 
     `gather`, `scatter` and `scatter_add` take a tuple of indices: here these are the inputs after the first.
-    `origin` is the line of the user's code that made a `check_index` call, for its error.
+    `origin` is the line of the user's code that made the call, for the error of a `check_index`.
     """
 
     kernel: str

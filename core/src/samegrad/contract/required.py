@@ -3,7 +3,8 @@
 An `Array` is whatever the backend's own `allocate` and `view` return; core never looks inside one.
 Unless a hook says otherwise:
 
-- All arrays of a call are on one device, and the dtypes are ones that the device declared.
+- All arrays of a call are on one device, and the dtypes are ones that the device declared. "Any kind" means bool,
+  integer or float; `optional.complex_function` lists the kernels that also get complex arrays.
 - Any array, `out` included, may have any strides (negative or permuted) and any offset. Inputs may have zero strides.
 - No array is empty: core answers those calls itself. An array may have no axes.
 - `out` is dirty. The kernel writes all of it and nothing else, and leaves its inputs unchanged.

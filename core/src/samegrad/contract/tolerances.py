@@ -31,5 +31,7 @@ KERNEL_TOLERANCES = {
     **dict.fromkeys(("add", "subtract", "multiply", "divide", "remainder", "sqrt", "tanh_backward"), ROUNDED),
     **dict.fromkeys(("pow", "atan2", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "tanh"), ELEMENTARY),
     **dict.fromkeys(("sum", "matmul", "scatter_add", "layer_norm", "layer_norm_backward"), ACCUMULATED),
+    "complex_function": ELEMENTARY,
+    **dict.fromkeys(("cumulative_sum", "cumulative_prod"), ACCUMULATED),
 }
 """The other kernels are exact. Where terms can cancel, the error is relative to the sum of their magnitudes."""

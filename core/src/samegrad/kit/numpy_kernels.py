@@ -64,10 +64,28 @@ def _sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
     # NumPy sums pairwise only along a contiguous run, and with a running total elsewhere.
     pairwise = x.flags.c_contiguous and axes[0] == x.ndim - len(axes) and out.flags.c_contiguous
     short = math.prod([x.shape[axis] for axis in axes]) <= _SHORT_SUM
-    if x.dtype == np.float16 or (x.dtype == np.float32 and not pairwise and not short):
-        np.copyto(out, np.add.reduce(x, axes, np.float64, keepdims=True), casting="same_kind")
+    if x.dtype == np.float16 or (not pairwise and not short and x.dtype in (np.float32, np.complex64)):
+        wide = np.promote_types(x.dtype, np.float64)
+        np.copyto(out, np.add.reduce(x, axes, wide, keepdims=True), casting="same_kind")
     else:
         np.add.reduce(x, axes, x.dtype, out, keepdims=True)
+
+
+def _running(function: np.ufunc) -> Callable[..., None]:
+    def accumulate(x: Array, out: Array) -> None:
+        if x.dtype.kind in "iu" or (x.shape[-1] <= _SHORT_SUM and function is np.add):
+            function.accumulate(x, -1, x.dtype, out)
+        else:  # a long running total needs spare digits
+            wide = np.promote_types(x.dtype, np.float64 if np.finfo(x.dtype).bits == 32 else np.longdouble)
+            np.copyto(out, function.accumulate(x, -1, wide), casting="same_kind")
+
+    return _unary(accumulate)
+
+
+def _sort(x: Array, out: Array) -> None:
+    np.copyto(out, x)
+    # The stable sort is many times slower, and only the order of the two zeros would show the difference.
+    out.sort(stable=x.dtype.kind == "f" and not x.all() and bool(np.signbit(x[x == 0]).any()))
 
 
 def _runs(indices: tuple[Array, ...], shape: Shape) -> tuple[Array, Array]:
@@ -126,6 +144,11 @@ class NumPyKernels:
     tan = _unary(np.tan)
     tanh = _unary(np.tanh)
     copy = _unary(_cast)
+
+    cumulative_sum = _running(np.add)
+    cumulative_prod = _running(np.multiply)
+    sort = _unary(_sort)
+    argsort = _unary(lambda x, out: np.copyto(out, np.argsort(x, stable=True), casting="same_kind"))
 
     @hookimpl
     def allocate(self, device: int, shape: Shape, dtype: DType) -> Array:
