@@ -75,7 +75,7 @@ def round(x: Tensor, decimals: int = 0) -> Tensor:
     if not decimals or (decimals > 0 and x.dtype.kind in "iu"):
         return elementary.round(x)
     if x.dtype.kind in "iu":
-        step = 10**-decimals
+        step: int = 10**-decimals
         below, rest = x // step, x % step
         return (below + ((rest > step // 2) | ((rest == step // 2) & (below % 2 == 1)))) * step
     wide, factor = widened(x), 10.0 ** min(abs(decimals), 308)

@@ -8,8 +8,8 @@ from numpy import inf, nan
 
 from ...contract import DType, Shape
 from ...contract.dtypes import bool_, int64
-from ...contract.tolerances import EXACT, Tolerance
-from .description import Domain, Operand, Operation
+from ...contract.tolerances import ACCUMULATED, EXACT, Tolerance
+from .description import NUMBERS, Domain, Operand, Operation
 
 Call: TypeAlias = Callable[..., Any]
 Case: TypeAlias = tuple[Operand, ...]
@@ -24,6 +24,9 @@ UNIT = Domain(-0.9, 0.9)
 SHIFT = Domain(integers=(0, 7))
 NOT_FINITE = Domain(sprinkled=(nan, inf, -inf))
 TIED = Domain(sprinkled=(3.0, 3.0, -3.0, -3.0))
+
+PRODUCT: dict[str, Any] = {"dtypes": NUMBERS, "tolerance": ACCUMULATED}
+NO_GRADIENT: dict[str, Any] = {"differentiable": False}
 
 M = (3, 4)
 CUBE = (2, 3, 4)
