@@ -11,4 +11,17 @@ def named(name: str) -> Callable[[Array], Array]:
     return _OWN.get(name) or getattr(np, name)
 
 
-_OWN: dict[str, Callable[[Array], Array]] = {}
+def _expm1(z: Array) -> Array:
+    """NumPy's formula is for finite results. Elsewhere nothing cancels, and `exp` has the special cases."""
+    result = np.expm1(z)
+    return np.where(np.isfinite(result), result, np.exp(z) - 1)
+
+
+def _log1p(z: Array) -> Array:
+    """NumPy's rounds `1 + z`, which loses a small real part."""
+    x, y, result = z.real, z.imag, np.array(np.log1p(z))
+    np.copyto(result.real, np.log1p(x * (x + 2) + y * y) / 2, where=np.abs(z) < 0.5)
+    return result
+
+
+_OWN: dict[str, Callable[[Array], Array]] = {"expm1": _expm1, "log1p": _log1p}

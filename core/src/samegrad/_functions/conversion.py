@@ -68,8 +68,10 @@ def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceL
     return linear.copy(x) if copy and result is x else result
 
 
-def to_device(x: Tensor, device: DeviceLike, /) -> Tensor:
+def to_device(x: Tensor, device: DeviceLike, /, *, stream: Any = None) -> Tensor:
     """A copy on another device, through which gradients flow back; or the tensor itself if it is there already."""
+    if stream is not None:
+        raise InvalidValueError(f"each device orders its own work, so stream must be None, not {stream!r}")
     place = selection.device(device)
     return x if place is x.device else _moved(x, place, x.device)
 
