@@ -85,7 +85,7 @@ def digits(arguments: Sequence[str]) -> int:
 
 def test(arguments: Sequence[str]) -> int:
     """Run the tests; with --full, every case of the heavy suites."""
-    install("opencl", "examples", "test")
+    install("opencl", "cuda", "conformance", "examples", "test")
     install_opencl_driver()
     if "--full" in arguments:
         os.environ["SAMEGRAD_TEST_FULL"] = "1"
@@ -98,7 +98,7 @@ def lint(arguments: Sequence[str]) -> int:
     """Check the style, the formatting, the types and the layers."""
     if arguments:
         sys.exit(f"dev.py: lint takes no options, but got {' '.join(arguments)}")
-    install("opencl", "test", "lint")
+    install("opencl", "cuda", "conformance", "examples", "test", "lint")
     checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
     return max([run(SCRIPTS / program, *options) != 0 for program, *options in checks])
 

@@ -24,7 +24,7 @@ class SiblingsHook(BuildHookInterface):  # type: ignore[type-arg]
         if version == "editable":
             raise RuntimeError(
                 "the samegrad distribution holds no code, so it cannot be editable; "
-                "run: pip install -e core -e backends/cpu -e backends/opencl"
+                "run: pip install -e core -e backends/cpu -e backends/opencl -e backends/cuda"
             )
         commit = _cloned_commit(root)
         references = {}

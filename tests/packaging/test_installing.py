@@ -15,7 +15,7 @@ import pytest
 
 from tests.environment import CHECKOUT, missing
 
-PACKAGES = {"samegrad_core": "core", "samegrad_cpu": "backends/cpu", "samegrad_opencl": "backends/opencl"}
+PACKAGES = {"samegrad_core": "core"} | {f"samegrad_{name}": f"backends/{name}" for name in ("cpu", "opencl", "cuda")}
 
 GRADIENT = """
 import sys
@@ -143,6 +143,8 @@ def test_release_files_hold_what_they_should(source, dist):
     assert [line for line in metadata.get_all("Requires-Dist") if line.startswith("samegrad")] == [
         f"samegrad-core=={version}",
         f"samegrad-cpu=={version}",
+        f"samegrad-cuda=={version}; extra == 'cuda'",
+        f"samegrad-cuda=={version}; extra == 'cuda12'",
         f"samegrad-opencl=={version}; extra == 'opencl'",
     ]
     with tarfile.open(next(dist.glob("samegrad-*.tar.gz"))) as sdist:

@@ -1,0 +1,53 @@
+"""The kernels that have been compiled for a GPU, in this process and on disk."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from samegrad.contract import DeviceError
+from samegrad.kit.cache import DiskCache
+from samegrad.kit.codegen.grid import GridKernel, join_sources
+
+from .bindings import cupy, nvrtc
+
+# Contracting a product and a sum would make an answer depend on what was fused, and break compensated sums.
+_OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
+
+
+def compile_source(source: str, architecture: str) -> bytes:
+    """Machine code for `sm_NN`, or PTX for `compute_NN`. CuPy's own compiler would flush subnormals to zero."""
+    program = nvrtc.createProgram(source, "samegrad.cu", [], [])
+    try:
+        nvrtc.compileProgram(program, [f"--gpu-architecture={architecture}", *_OPTIONS])
+        return bytes(nvrtc.getCUBIN(program) if architecture.startswith("sm_") else nvrtc.getPTX(program))
+    except nvrtc.NVRTCError as error:
+        raise DeviceError(
+            f"NVRTC failed to compile for {architecture}: {error}\n{nvrtc.getProgramLog(program)}"
+        ) from None
+    finally:
+        nvrtc.destroyProgram(program)
+
+
+class Library:
+    """Compiles each kernel once, and keeps it loaded."""
+
+    def __init__(self, architecture: str) -> None:
+        self._architecture = architecture
+        self._disk = DiskCache("cuda")
+        self._functions: dict[str, Any] = {}
+
+    def load(self, kernels: Iterable[GridKernel]) -> dict[str, int]:
+        """The handle of each kernel, by name, on the current GPU. New ones are compiled together."""
+        wanted = {kernel.name: kernel for kernel in kernels}
+        if new := [kernel for name, kernel in wanted.items() if name not in self._functions]:
+            module = cupy.cuda.Module()
+            module.load(self._binary(join_sources(new)))
+            self._functions |= {kernel.name: module.get_function(kernel.name) for kernel in new}  # they keep it alive
+        return {name: self._functions[name].ptr for name in wanted}
+
+    def _binary(self, source: str) -> bytes:
+        key = repr((nvrtc.getVersion(), self._architecture, _OPTIONS, source))
+        binary = self._disk.get(key)
+        if binary is None:
+            binary = compile_source(source, self._architecture)
+            self._disk.put(key, binary)
+        return binary

@@ -1,0 +1,1 @@
+"""What stands in for the hardware, the driver, the compiler and cuBLAS."""
