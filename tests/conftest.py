@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from samegrad._devices import selection
-from tests.environment import FULL, usable_device
+from tests.environment import DEVICES, FULL, usable_device
 
 
 def pytest_configure(config):
@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
-@pytest.fixture(params=["cpu", "opencl"])
+@pytest.fixture(params=DEVICES)
 def device(request):
     """Each `Device` in turn, as the default of the process, so that it also holds in threads that a test starts."""
     found = usable_device(request.param)

@@ -13,6 +13,9 @@ CHECKOUT = Path(__file__).parents[1]
 FULL = os.environ.get("SAMEGRAD_TEST_FULL") == "1"
 """Whether heavy suites run all their cases, rather than a seeded sample."""
 
+DEVICES = os.environ.get("SAMEGRAD_TEST_DEVICES", "cpu,opencl").split(",")
+"""The devices of the `device` fixture."""
+
 
 def missing(reason):
     """Skip a test for want of something on this machine. CI has everything, so there it fails."""

@@ -1,28 +1,87 @@
 """The `samegrad` command."""
 
 import argparse
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from ._devices import plugins
-from .contract import BackendUnavailableError, dtypes
+from ._devices.selection import environment_default
+from .contract import BackendUnavailableError, Error, dtypes
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    parser = argparse.ArgumentParser(prog="samegrad", description="The same gradient on every device.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    commands.add_parser("devices", help="list the devices that work, and why the others do not").set_defaults(
-        run=_show_devices
-    )
-    status: int = parser.parse_args(arguments).run()
+    options = _parser().parse_args(arguments)
+    try:
+        status: int = options.run(options)
+    except (Error, OSError) as error:
+        print(f"samegrad: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
     return status
 
 
-def _show_devices() -> int:
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="samegrad", description="The same gradient on every device.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[argparse.Namespace], int], purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        added.set_defaults(run=run)
+        return added
+
+    command("devices", _show_devices, "list the devices that work, and why the others do not")
+
+    suite = command("conformance", _conformance, "check a device against the contract, and exit with 0 if it passes")
+    add = suite.add_argument
+    add("--device", metavar="NAME", help="such as opencl or cuda:1 (default: SAMEGRAD_DEVICE, or cpu)")
+    several: dict[str, Any] = {"action": "extend", "type": lambda text: text.split(","), "default": []}
+    add("--level", **several, help="only these of plugin, kernels, gradients and programs; repeat it, or use commas")
+    add("--kernel", **several, help="only the checks of these hooks; repeat it, or use commas")
+    add("--match", default="", metavar="TEXT", help="only the checks whose name has this text")
+    add("--seed", type=int, default=0, metavar="N", help="draw other values, layouts and programs (default: 0)")
+    effort = suite.add_mutually_exclusive_group()
+    for name, meaning in (
+        ("thorough", "every case, and larger ones"),
+        ("small", "a sample of small cases, for simulators"),
+    ):
+        effort.add_argument(f"--{name}", dest="effort", action="store_const", const=name, help=meaning)
+    add("--timeout", type=float, default=30, metavar="SECONDS", help="when a call counts as hanging (default: 30)")
+    add("--json", type=Path, metavar="FILE", help="write a report for programs")
+    add("--html", type=Path, metavar="FILE", help="write a report as one web page")
+
+    scaffold = command("new-backend", _new_backend, "write a package for a new backend, which conforms as it is")
+    scaffold.add_argument("name", metavar="NAME", help="the name of its devices; the folder is ./samegrad-NAME")
+    return parser
+
+
+def _conformance(options: argparse.Namespace) -> int:
+    from .conformance._command import conformance
+    from .conformance._settings import Settings
+
+    device = environment_default() if options.device is None else options.device
+    filters = tuple(options.level), tuple(options.kernel), options.match
+    settings = Settings(device, options.seed, options.effort or "default", *filters, options.timeout)
+    return conformance(settings, options.json, options.html)
+
+
+def _new_backend(options: argparse.Namespace) -> int:
+    from ._scaffold import write_backend
+
+    folder = write_backend(options.name, Path())
+    print(f"Wrote {folder}. To install it and to check it:\n")
+    print(f"  pip install --editable ./{folder.name}\n  samegrad conformance --device {options.name}")
+    return 0
+
+
+def _show_devices(options: argparse.Namespace) -> int:
     table = Table("device", "hardware", "memory", "dtypes")
     failures = {}
     for backend in plugins.known():

@@ -127,6 +127,8 @@ def special_values(dtype: DType) -> Host:
         low, high, bits = np.iinfo(dtype).min, np.iinfo(dtype).max, np.iinfo(dtype).bits
         values = {low, low + 1, -7, -2, -1, 0, 1, 2, 7, bits - 1, bits, high - 1, high}
         return np.array(sorted(value for value in values if value >= low), dtype)
+    if dtype.kind == "c":  # libraries differ on arithmetic with complex infinities
+        return np.array([1, -1, 1j, -2j, 0.5 + 0.25j, -1.5 - 2j], dtype)
     info = np.finfo(dtype)
     edge_of_overflow = math.log(info.max) + 0.25  # exp overflows here, but sinh and cosh do not
     magnitudes = [0, info.smallest_normal, info.eps / 4, 1e-3, 0.5 - info.eps / 4, 0.5, 1 - info.eps, 1, 1 + info.eps]

@@ -1,0 +1,1 @@
+"""Call single kernels, and hold them to references."""

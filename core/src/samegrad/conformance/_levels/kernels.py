@@ -1,0 +1,132 @@
+"""Level 2: each hook in each dtype, against a reference."""
+
+import functools
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from ..._devices.device import Device
+from ..._devices.validation import REQUIRED_HOOKS
+from ...contract import DType, dtypes
+from ...contract.errors import IndexingError
+from .._kernels import exchange, memory, twins
+from .._kernels.checking import check_call, check_program, failure_of
+from .._kernels.drawing import Draw
+from .._kernels.family import Kernel
+from .._kernels.invocation import Invocation
+from .._kernels.judging import examine
+from .._kernels.running import Runner
+from .._kernels.table import DTYPES, KERNELS
+from .._outcomes import FailureError, LackingError, Support
+from .._settings import Check, Settings
+
+_MEMORY = (memory.check_allocate, memory.check_view, memory.check_to_host, memory.check_from_host)
+_EXCHANGE = (exchange.check_borrow_host, exchange.check_address, exchange.check_to_dlpack, exchange.check_from_dlpack)
+_THREADS = 4
+
+
+def checks(settings: Settings) -> Iterator[Check]:
+    def wanted(hook: str, dtype: DType) -> bool:
+        return settings.effort != "small" or dtype in dtypes.REQUIRED_DTYPES or settings.sampled(0.08, hook, dtype)
+
+    def of_hook(check: Callable[..., None], dtype: DType | None = None) -> Check:
+        hook = check.__name__.removeprefix("check_")
+        return Check("kernels", hook, functools.partial(_native, check, dtype), hook, dtype)
+
+    yield of_hook(memory.check_synchronize)
+    yield from [of_hook(check, dtype) for check in _MEMORY for dtype in DTYPES if wanted("memory", dtype)]
+    for kernel in KERNELS.values():
+        for dtype in [dtype for dtype in DTYPES if dtype in kernel.dtypes]:
+            if wanted(kernel.name, dtype) or kernel.name == "check_index":
+                run = functools.partial(_check_kernel, settings, kernel, dtype)
+                yield Check("kernels", kernel.name, run, kernel.name, dtype)
+    yield Check("kernels", "threads", functools.partial(_check_threads, settings))
+    yield of_hook(exchange.check_dlpack_device)
+    yield from [of_hook(check, dtype) for check in _EXCHANGE for dtype in DTYPES if wanted("memory", dtype)]
+    for name, pair in twins.PAIRS.items():
+        yield Check("kernels", f"compile/another {name}", functools.partial(twins.check, pair), "compile")
+    yield Check("kernels", "compile/threads", twins.check_threads, "compile")
+    for dtype in DTYPES:
+        if wanted("compile", dtype):
+            yield Check("kernels", "compile", functools.partial(_check_compiled, settings, dtype), "compile", dtype)
+
+
+def _native(check: Callable[..., None], dtype: DType | None, device: Device) -> Support:
+    check(device, *([] if dtype is None else [dtype]))
+    return "native"
+
+
+def _cases(settings: Settings, device: Device, kernel: Kernel, dtype: DType) -> Iterator[Invocation]:
+    if dtype not in device.info.dtypes:
+        raise LackingError(f"the device does not hold {dtype}")
+    return kernel.cases(Draw(settings, device, kernel.name, dtype))
+
+
+def _check_kernel(settings: Settings, kernel: Kernel, dtype: DType, device: Device) -> Support:
+    cases = _cases(settings, device, kernel, dtype)
+    native = [check_call(device, call) and call.outputs[0].values.size for call in cases]
+    return "native" if any(native) else "decomposed"
+
+
+def _check_threads(settings: Settings, device: Device) -> None:
+    """Each thread makes calls of one shape with values of its own, so that scratch memory that they share shows."""
+    together = threading.Barrier(_THREADS)
+
+    def run(call: Invocation) -> None:
+        together.wait()
+        for _ in range(settings.by_effort(1, 4, 20)):
+            if finding := examine(Runner(device, [call], compiled=False)):
+                check_call(device, call)
+                summary = f"{finding.summary} while other threads call it"
+                raise FailureError(failure_of(device, call, finding._replace(summary=summary)))
+
+    for kernel in [each for each in KERNELS.values() if each.name in device._hooks and dtypes.float32 in each.dtypes]:
+        draw = Draw(settings, device, kernel.name, dtypes.float32)
+        most = min(draw.limit, 1 << 13)
+        first = max((call for call in kernel.cases(draw) if _size(call) <= most), key=_size)
+        calls = [first, *[draw.again(first) for _ in range(_THREADS - 1)]]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(run, calls))
+
+
+def _check_compiled(settings: Settings, dtype: DType, device: Device) -> Support:
+    """Compiling is slow, so this takes each kernel's special values and a few of its other cases."""
+    if dtype not in device.info.dtypes:
+        raise LackingError(f"the device does not hold {dtype}")
+    main = dtype in dtypes.REQUIRED_DTYPES
+    kernels = [each for each in KERNELS.values() if dtype in each.dtypes and _compiles(device, each, dtype)]
+    rng = settings.rng("compile", dtype)
+    count = settings.by_effort(3, None if main else 4, None)
+    calls = []
+    for at in sorted(rng.permutation(len(kernels))[:count]):
+        kernel = kernels[at]
+        cases = [call for call in _cases(settings, device, kernel, dtype) if _size(call) and not _raises(kernel, call)]
+        marked = [call for call in cases if call.special]
+        marked = [marked[n] for n in rng.permutation(len(marked))[: settings.by_effort(1, 1, None)]]
+        others = rng.permutation(len(cases))[: settings.by_effort(0, 1, 4) or not marked]
+        calls += list(dict.fromkeys([*marked, *[cases[n] for n in others]]))
+        if kernel.name == "check_index":
+            refused = (call for call in _cases(settings, device, kernel, dtype) if _raises(kernel, call))
+            for call in itertools.islice(refused, 2):
+                check_call(device, call, compiled=True)
+    for start in range(0, len(calls), 24):
+        check_program(device, calls[start : start + 24])
+    return "native"
+
+
+def _compiles(device: Device, kernel: Kernel, dtype: DType) -> bool:
+    if kernel.name == "check_index":
+        return dtype == device._index_dtype
+    return kernel.name in REQUIRED_HOOKS or (kernel.fuses and kernel.name in device._hooks)
+
+
+def _raises(kernel: Kernel, call: Invocation) -> bool:
+    try:
+        return kernel.name == "check_index" and not kernel.expected(call)
+    except IndexingError:
+        return True
+
+
+def _size(call: Invocation) -> int:
+    return max(x.values.size for x in call.arrays)

@@ -1,0 +1,57 @@
+"""How a check can end."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Status: TypeAlias = Literal["passed", "failed", "skipped", "blocked"]
+Support: TypeAlias = Literal["native", "decomposed", "unsupported"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What went wrong, and in which hook if that is known."""
+
+    kernel: str | None
+    summary: str
+    details: str = ""
+    snippet: str = ""
+    dtypes: tuple[str, ...] = ()
+    """Of the arrays in the failing call. Later checks do not make such a call, or any call if this is empty."""
+
+    @property
+    def heading(self) -> str:
+        return f"{self.kernel} {self.summary}" if self.kernel else self.summary
+
+    def __str__(self) -> str:
+        paste = self.snippet and f"To see it again:\n\n{self.snippet}"
+        return "\n\n".join(filter(None, (self.heading, self.details, paste)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A check is `skipped` if the device lacks what it is about, and `blocked` if it needs a hook that has failed."""
+
+    status: Status
+    support: Support | None = None
+    reason: str = ""
+    failure: Failure | None = None
+
+
+class FailureError(AssertionError):
+    """A check has found the hook that is at fault."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure)
+        self.failure = failure
+
+
+class LackingError(Exception):
+    """The device does not have what a check is about."""
+
+    def __init__(self, reason: str, support: Support = "unsupported") -> None:
+        super().__init__(reason)
+        self.support = support
+
+
+class BlockedError(BaseException):
+    """A check was about to call a hook that has failed. Nothing on the way up may take this for an error of its own."""
