@@ -7,6 +7,7 @@ from ._autograd.tensor import Tensor
 from ._devices.device import Device
 from ._devices.selection import default_device, device, devices, set_default_device
 from ._functions import *  # noqa: F403 - the array functions, which that package lists
+from ._io.files import load, save
 from ._transforms.derivatives import grad, jvp, value_and_grad, vjp
 from ._transforms.jit import jit
 from ._transforms.shadow.mode import shadow
@@ -30,11 +31,13 @@ __all__ = [
     "grad",
     "jit",
     "jvp",
+    "load",
     "nn",
     "optim",
     "pause",
     "random",
     "record",
+    "save",
     "set_default_device",
     "shadow",
     "value_and_grad",
