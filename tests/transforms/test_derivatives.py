@@ -135,3 +135,11 @@ def test_bad_calls(kind, call):
     with refused(kind):
         call(x)
     assert_equal(x, [1, 2])
+
+
+@pytest.mark.parametrize("function", [lambda x: x * 1j, lambda x: sg.real(x * 1j)])
+def test_a_derivative_through_complex_values_is_an_error_and_not_zero(function):
+    with sg.default_device("cpu"):
+        for x in (tensor(1), sg.asarray(1j)):
+            with pytest.raises(sg.AutogradError, match="complex"):
+                sg.jvp(function, (x,), (x,))

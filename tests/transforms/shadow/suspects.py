@@ -6,17 +6,18 @@ import samegrad as sg
 from samegrad._arrays.dispatch import hook_arguments
 from samegrad._devices.validation import resolve_hooks
 from samegrad.contract import DeviceInfo
+from samegrad.contract.dtypes import ALL_DTYPES
 from samegrad_cpu.backend import CpuBackend
 
 SOUND = {name: hook for name, hook in resolve_hooks(CpuBackend()).items() if name != "compile"}
 
 
-def suspect(compiles=None, **hooks):
+def suspect(compiles=None, dtypes=ALL_DTYPES, **hooks):
     """A NumPy device with some hooks replaced. If it `compiles`, its programs run with those kernels replaced too."""
     table = SOUND | hooks
     if compiles is not None:
         table["compile"] = lambda device, program: _interpreter(program, table | compiles)
-    return sg.Device("suspect", 0, DeviceInfo(description="under suspicion"), table)
+    return sg.Device("suspect", 0, DeviceInfo(description="under suspicion", dtypes=frozenset(dtypes)), table)
 
 
 def scaled(kernel, factor, output=-1):

@@ -8,8 +8,11 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
+from samegrad._devices.validation import OPTIONAL_HOOKS
 from tests.devices.smallest import DEVICE as SMALLEST
 from tests.transforms.shadow.suspects import SOUND, normal, scaled, suspect
+
+NOT_FOR_REALS = {"borrow_host", "dlpack_device", "to_dlpack", "from_dlpack", "address", "complex_function"}
 
 
 def caught(device, program, reference="cpu"):
@@ -66,17 +69,33 @@ def test_a_fault_is_blamed_on_its_kernel(fault):
     assert isinstance(error, sg.Error)
 
 
-@pytest.mark.parametrize("kernel", ["tanh", "tanh_backward", "layer_norm", "layer_norm_backward"])
-def test_a_reference_without_the_kernel_uses_its_decomposition(kernel):
-    def step():
-        x = normal(3, 6, request="write")
-        with sg.record():
-            y = sg.tanh(F.layer_norm(x, (6,)))
-        y.backward(normal(3, 6, seed=1))
+def with_every_optional_kernel():
+    x = normal(3, 6, request="write")
+    with sg.record():
+        y = sg.tanh(F.layer_norm(x, (6,)))
+    y.backward(normal(3, 6, seed=1))
+    for function in (sg.negative, sg.abs, sg.tan, sg.expm1, sg.log1p, sg.sort, sg.argsort):
+        function(x)
+    for function in (sg.minimum, sg.not_equal, sg.less_equal):
+        function(x, x[0])
+    return sg.cumulative_sum(x, axis=0), sg.cumulative_prod(x, axis=1), x[x > 0]
 
-    with sg.default_device(suspect()), sg.shadow(SMALLEST):
-        step()
-    assert caught(suspect(**{kernel: scaled(kernel, 1.01)}), step, SMALLEST).kernel == kernel
+
+@pytest.mark.parametrize("kernel", [name for name in OPTIONAL_HOOKS if name in SOUND and name not in NOT_FOR_REALS])
+def test_a_reference_without_an_optional_kernel_uses_its_decomposition(kernel):
+    def reversing(*arguments):
+        SOUND[kernel](*arguments)
+        arguments[-1][...] = np.flip(arguments[-1])
+
+    error = caught(suspect(dtypes=SMALLEST.info.dtypes, **{kernel: reversing}), with_every_optional_kernel, SMALLEST)
+    assert error.kernel == kernel
+
+
+def test_two_devices_may_index_with_different_dtypes():
+    for device, reference in (("cpu", SMALLEST), (SMALLEST, "cpu")):
+        with sg.default_device(device), sg.shadow(reference):
+            x = sg.asarray([3.0, 1.0, 2.0])
+            assert x[sg.argsort(x)].tolist() == [1, 2, 3]
 
 
 def test_the_report_has_the_line_both_values_and_the_inputs():
@@ -136,3 +155,40 @@ def test_an_index_out_of_range():
     assert "only cpu:0 raised an error: index 3" in str(caught(unchecked, lambda: normal(3)[sg.asarray([3])]))
     strict = suspect(check_index=lambda index, size, wrap, out: SOUND["check_index"](index, size, False, out))
     assert "only suspect:0 raised an error: index -1" in str(caught(strict, lambda: normal(3)[sg.asarray([-1])]))
+
+
+def wrong_for_seven(kernel):
+    return lambda *arguments: (scaled(kernel, 2) if arguments[-1].size == 7 else SOUND[kernel])(*arguments)
+
+
+@pytest.mark.parametrize(("grad_req", "kernel"), [("add", "add"), ("write", "copy")])
+def test_a_disagreement_among_the_final_writes_changes_no_gradient(grad_req, kernel):
+    with sg.default_device(suspect(**{kernel: wrong_for_seven(kernel)})):
+        leaves = [normal(size) for size in (3, 7, 4)]
+        for x in leaves:
+            x.attach_grad(grad_req, buffer=normal(x.size, seed=1))
+        before = [x.grad.tolist() for x in leaves]
+        with sg.record():
+            loss = sum(sg.exp(x).sum() for x in leaves)
+    assert caught("cpu", loss.backward).kernel == kernel
+    assert [x.grad.tolist() for x in leaves] == before
+
+
+@pytest.mark.parametrize("kernel", ["copy", "multiply"])
+def test_a_disagreement_in_the_optimizer_changes_no_parameter(kernel):
+    armed = []
+
+    def hook(*arguments):
+        return (wrong_for_seven(kernel) if armed else SOUND[kernel])(*arguments)
+
+    with sg.default_device(suspect(**{kernel: hook})):
+        params = [normal(size, request="write") for size in (3, 7, 4)]
+        optimizer = sg.optim.SGD(params, lr=0.5, momentum=0.9)
+        for x in params:
+            x.grad[...] = 1
+    before = [x.numpy() for x in params]
+    armed.append(True)
+    assert caught("cpu", optimizer.step).kernel == kernel
+    armed.clear()
+    optimizer.step()
+    assert [x.tolist() for x in params] == [(x - 0.5).tolist() for x in before]

@@ -10,6 +10,8 @@ from typing import Any
 
 from ..contract.errors import DeviceError
 from .array import Array
+from .interception import interceptor
+from .monitors import active_checker
 from .writes import after_write, before_write
 
 write_lock = threading.RLock()
@@ -69,7 +71,11 @@ def write_together(targets: Sequence[Array], write: Callable[[], None], what: st
     with write_lock:
         for target in targets:
             before_write(target.storage)
-        uninterrupted(write_or_explain)
+        checker = active_checker()
+        if checker is None or interceptor.get() is not None:
+            uninterrupted(write_or_explain)
+        else:
+            uninterrupted(checker.atomically, targets, write)
 
 
 def partly_written(what: str, cause: Exception) -> DeviceError:

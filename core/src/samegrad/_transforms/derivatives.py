@@ -39,6 +39,9 @@ class _Recorded:
         leaves: list[Any] = []
         self.in_structure = trees.flatten(tuple(primals), leaves)
         self.primals = [_tensor(leaf, "an argument to differentiate by") for leaf in leaves]
+        for x in self.primals:
+            if x.dtype.kind == "c":
+                linear.through_complex(x)
         outer = recording.get()
         floor = next_serial() if outer is None else outer
         self.inputs = [
@@ -57,6 +60,9 @@ class _Recorded:
         self.out_structure = trees.flatten(result, leaves)
         self.outputs = [_tensor(leaf, "what the function returns") for leaf in leaves]
         self.heads = [views.edge(y, floor) for y in self.outputs]
+        for y, head in zip(self.outputs, self.heads, strict=True):
+            if head is not None and y.dtype.kind == "c":
+                linear.through_complex(y)
         leaves = []
         structure = trees.flatten((result, aux), leaves)
         if outer is None:  # nobody else is recording, so the results must not keep this tape

@@ -1,11 +1,11 @@
 """Run one kernel on the reference device, from and to arrays on the host."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..._arrays import dispatch, monitors, operations
+from ..._arrays import dispatch, monitors, operations, ordering, scans
 from ..._arrays.array import Array, spec_of
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
@@ -58,6 +58,8 @@ def _decomposed(
     if kernel in dispatch.decompositions:
         dispatch.decompositions[kernel](*inputs, *parameters, *outs)
         return outs
+    if kernel in _ALONG_LAST_AXIS:
+        return [_ALONG_LAST_AXIS[kernel](inputs[0], len(inputs[0].spec.shape) - 1)]
     device, formula = outs[0].spec.device, monitors.formula.get()
     results = formula(device) if formula else ()
     if [x.spec.shape for x in results] != [out.spec.shape for out in outs]:
@@ -65,3 +67,16 @@ def _decomposed(
             f"cannot shadow the kernel {kernel} on {device}, which does not run it; choose another device"
         )
     return results
+
+
+def _sorted(x: Array, axis: int) -> Array:
+    order = dispatch.to_host(ordering.argsort(x, axis))
+    return dispatch.from_host(np.take_along_axis(dispatch.to_host(x), order, axis), x.spec)
+
+
+_ALONG_LAST_AXIS: dict[str, Callable[[Array, int], Array]] = {
+    "argsort": ordering.argsort,
+    "sort": _sorted,
+    "cumulative_sum": scans.running_sum,
+    "cumulative_prod": scans.running_product,
+}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._arrays import dispatch
-from ..._devices.accuracy import _MAGNITUDES, Host, misses, widened
+from ..._devices.accuracy import Host, error_scales, misses, widened
 from ..._devices.device import Device
 from ...contract import Call, Program, View
 from ...contract.tolerances import ACCUMULATED, KERNEL_TOLERANCES
@@ -79,11 +79,9 @@ def _shaken(
     if call.kernel not in KERNEL_TOLERANCES or result.dtype.kind not in "fc":
         return result
     arguments = dispatch.hook_arguments(call.kernel, inputs, call.parameters, [prior])
-    size = np.abs(widened(result))
+    size = np.fmax(np.abs(widened(result)), error_scales(call.kernel, arguments, [result])[0])
     if call.kernel in ("add", "subtract"):  # fused with a product, it sees that product unrounded
         size = np.abs(widened(inputs[0])) + np.abs(widened(inputs[1]))
-    elif call.kernel in _MAGNITUDES:
-        size = _MAGNITUDES[call.kernel](*arguments)[0]
     tolerance = KERNEL_TOLERANCES[call.kernel].of(result.dtype) * slack(call.kernel, arguments)
     signs = generator.integers(2, size=result.shape, dtype=np.int8) * 2 - 1
     moved = np.where(np.isfinite(size) & (size > 0), result + shake * tolerance * signs * size, result)
