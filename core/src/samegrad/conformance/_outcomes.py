@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from .._devices.device import Device
+from ..contract import DType
+
 Status: TypeAlias = Literal["passed", "failed", "skipped", "blocked"]
 Support: TypeAlias = Literal["native", "decomposed", "unsupported"]
 
@@ -51,6 +54,11 @@ class LackingError(Exception):
     def __init__(self, reason: str, support: Support = "unsupported") -> None:
         super().__init__(reason)
         self.support = support
+
+
+def require_dtype(device: Device, dtype: DType) -> None:
+    if dtype not in device.info.dtypes:
+        raise LackingError(f"the device does not hold {dtype}")
 
 
 class BlockedError(BaseException):

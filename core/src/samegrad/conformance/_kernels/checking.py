@@ -18,6 +18,8 @@ from .running import Runner
 from .shrinking import shrink
 from .table import KERNELS
 
+_TRIES = 10  # for a fault that does not show every time
+
 
 def check_kernel(device: selection.DeviceLike, kernel: str, *arguments: Any, compiled: bool = False) -> None:
     """Call one kernel as the suite does, in this process, and raise `AssertionError` if it breaks the contract.
@@ -25,6 +27,7 @@ def check_kernel(device: selection.DeviceLike, kernel: str, *arguments: Any, com
     The arguments are the hook's own, with a NumPy array or a `Strided` for each array. An output is made dirty first,
     unless the kernel keeps its values. With `compiled`, the call goes through the `compile` hook.
 
+    >>> import numpy as np
     >>> x = Strided(np.array([1.0, 4.0], "float32"), strides=(-1,), offset=1)
     >>> check_kernel("cpu", "sqrt", x, np.empty(2, "float32"))
     """
@@ -37,7 +40,8 @@ def check_kernel(device: selection.DeviceLike, kernel: str, *arguments: Any, com
     call = Invocation(kernel, mapped(arguments, np.ndarray, lambda x: whole.setdefault(id(x), Strided(x))))
     found = selection.device(device)
     try:
-        finding = examine(Runner(found, [call], compiled))
+        runner = Runner(found, [call], compiled)
+        finding = next(filter(None, (examine(runner) for _ in range(_TRIES))), None)
     except LackingError as lack:
         raise InvalidValueError(f"{found} does not run this call itself: {lack}") from None
     if finding:
@@ -50,7 +54,7 @@ def check_call(device: Device, call: Invocation, compiled: bool = False) -> bool
     finding = examine(runner)
     if finding is None:
         return not runner.decomposed
-    if not finding.raised:  # after an error a device may fail whatever it is given
+    if finding.steady:
         call, finding = shrink(call, finding, lambda smaller: examine(Runner(device, [smaller], compiled)))
     if runner.decomposed:  # the fault lies in one of the kernels that it is made of
         raise AssertionError(f"the decomposition of {call.kernel} {finding.summary}\n\n{_details(call, finding)}")

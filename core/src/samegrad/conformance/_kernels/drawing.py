@@ -20,7 +20,7 @@ _BLOCKS = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
 class Draw:
     """The source of the cases of one kernel in one dtype. A dtype that training does not rest on gets a sample."""
 
-    def __init__(self, settings: Settings, device: Device, kernel: str, dtype: DType) -> None:
+    def __init__(self, settings: Settings, device: Device, kernel: str, dtype: DType, most: int = 1 << 23) -> None:
         self.kernel = kernel
         self.dtype = dtype
         self.held = sorted(device.info.dtypes, key=lambda each: (each != dtype, each.kind, each.itemsize))
@@ -28,7 +28,7 @@ class Draw:
         self.rng = settings.rng(kernel, dtype)
         main = dtype in dtypes.REQUIRED_DTYPES or (kernel == "check_index")
         self._share = settings.by_effort(0.1, 1 if main else 0.2, 1)
-        self.limit = settings.by_effort(300, 1 << 21 if main else 1 << 14, 1 << 23)
+        self.limit = min(most, settings.by_effort(300, 1 << 21 if main else 1 << 14, most))
         """The most elements that an array may have."""
         self.thorough = settings.effort == "thorough"
         self.strided = device.info.strided or kernel == "copy"

@@ -21,7 +21,8 @@ class Finding(NamedTuple):
     particulars: str = ""
     got: Sequence[Host] = ()
     expected: Sequence[Host] = ()
-    raised: bool = False
+    steady: bool = True
+    """Whether a smaller call could be trusted to show it too. After an error a device may fail whatever it is given."""
 
 
 def examine(runner: Runner) -> Finding | None:
@@ -60,7 +61,7 @@ def raising(error: BaseException) -> Finding:
     ours = [at for at, frame in enumerate(frames) if "conformance" in frame.filename and "samegrad" in frame.filename]
     lines = traceback.format_list(frames[ours[-1] + 1 if ours else 0 :] or frames)
     text = "".join(["Traceback (most recent call last):\n", *lines, *traceback.format_exception_only(error)])
-    return Finding(f"raises {type(error).__name__}", text.rstrip(), raised=True)
+    return Finding(f"raises {type(error).__name__}", text.rstrip(), steady=False)
 
 
 def differing(first: Host, second: Host) -> Host:
@@ -120,7 +121,7 @@ def _unsteadiness(runner: Runner, call: Invocation, first: Aftermath, second: Af
             for n, y in enumerate((one, other))
         ]
         if any(differing(one, runner.run(Dirt(0, 0)).values(x)).any() for _ in range(5)):
-            return Finding("gives other bits when it is called again", both)
+            return Finding("gives other bits when it is called again", both, steady=False)
         if not differing(one, runner.run(Dirt(0, 1)).values(x)).any():
             return Finding("reads memory that is not part of its inputs", both)
         if all(kept):

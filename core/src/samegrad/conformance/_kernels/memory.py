@@ -11,7 +11,7 @@ from ..._devices.accuracy import Host
 from ..._devices.device import Device
 from ...contract import Array, DType, Layout, Shape, dtypes
 from .._operations.samples import seeded
-from .._outcomes import Failure, FailureError, LackingError
+from .._outcomes import Failure, FailureError, LackingError, require_dtype
 from .invocation import window
 from .running import garbage
 
@@ -23,8 +23,7 @@ class Bench:
     """A device's own hooks, for arrays of one dtype."""
 
     def __init__(self, device: Device, dtype: DType) -> None:
-        if dtype not in device.info.dtypes:
-            raise LackingError(f"the device does not hold {dtype}")
+        require_dtype(device, dtype)
         self.device = device
         self.dtype = dtype
         self._rng = seeded("memory", dtype)

@@ -38,7 +38,7 @@ for formula in (lambda x, y: {}, lambda x, y: {}):
 
 def check(pair: tuple[str, str], device: Device) -> Support:
     """Each is called twice, and the second call must neither repeat the first one's result nor change it."""
-    _require_compile(device)
+    require_compile(device)
     for source in pair:
         formula = eval(f"lambda x, y: {source}")  # the report shows the very text that ran
         compiled = sg.jit(formula)
@@ -57,7 +57,7 @@ def check(pair: tuple[str, str], device: Device) -> Support:
 
 def check_threads(device: Device) -> Support:
     """The threads share one program, and so its temporaries unless the backend keeps them apart."""
-    _require_compile(device)
+    require_compile(device)
 
     def formula(x: Any, y: Any) -> Any:
         return (x @ y + 1) @ (y @ x - 1)
@@ -76,7 +76,7 @@ def check_threads(device: Device) -> Support:
     return "native"
 
 
-def _require_compile(device: Device) -> None:
+def require_compile(device: Device) -> None:
     if "compile" not in device._hooks:
         raise LackingError("core replays the calls, which the level programs checks", "decomposed")
 

@@ -1,7 +1,7 @@
 """Level 2: each hook in each dtype, against a reference."""
 
+import dataclasses
 import functools
-import itertools
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +15,10 @@ from .._kernels.checking import check_call, check_program, failure_of
 from .._kernels.drawing import Draw
 from .._kernels.family import Kernel
 from .._kernels.invocation import Invocation
-from .._kernels.judging import examine
+from .._kernels.judging import Finding, examine
 from .._kernels.running import Runner
 from .._kernels.table import DTYPES, KERNELS
-from .._outcomes import FailureError, LackingError, Support
+from .._outcomes import FailureError, Support, require_dtype
 from .._settings import Check, Settings
 
 _MEMORY = (memory.check_allocate, memory.check_view, memory.check_to_host, memory.check_from_host)
@@ -57,14 +57,9 @@ def _native(check: Callable[..., None], dtype: DType | None, device: Device) -> 
     return "native"
 
 
-def _cases(settings: Settings, device: Device, kernel: Kernel, dtype: DType) -> Iterator[Invocation]:
-    if dtype not in device.info.dtypes:
-        raise LackingError(f"the device does not hold {dtype}")
-    return kernel.cases(Draw(settings, device, kernel.name, dtype))
-
-
 def _check_kernel(settings: Settings, kernel: Kernel, dtype: DType, device: Device) -> Support:
-    cases = _cases(settings, device, kernel, dtype)
+    require_dtype(device, dtype)
+    cases = kernel.cases(Draw(settings, device, kernel.name, dtype))
     native = [check_call(device, call) and call.outputs[0].values.size for call in cases]
     return "native" if any(native) else "decomposed"
 
@@ -73,27 +68,28 @@ def _check_threads(settings: Settings, device: Device) -> None:
     """Each thread makes calls of one shape with values of its own, so that scratch memory that they share shows."""
     together = threading.Barrier(_THREADS)
 
-    def run(call: Invocation) -> None:
+    def run(call: Invocation) -> Finding | None:
         together.wait()
-        for _ in range(settings.by_effort(1, 4, 20)):
-            if finding := examine(Runner(device, [call], compiled=False)):
-                check_call(device, call)
-                summary = f"{finding.summary} while other threads call it"
-                raise FailureError(failure_of(device, call, finding._replace(summary=summary)))
+        findings = (examine(Runner(device, [call], compiled=False)) for _ in range(settings.by_effort(1, 4, 20)))
+        return next(filter(None, findings), None)
 
     for kernel in [each for each in KERNELS.values() if each.name in device._hooks and dtypes.float32 in each.dtypes]:
-        draw = Draw(settings, device, kernel.name, dtypes.float32)
-        most = min(draw.limit, 1 << 13)
-        first = max((call for call in kernel.cases(draw) if _size(call) <= most), key=_size)
+        draw = Draw(settings, device, kernel.name, dtypes.float32, most=1 << 13)
+        first = max(kernel.cases(draw), key=_size)
         calls = [first, *[draw.again(first) for _ in range(_THREADS - 1)]]
         with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(run, calls))
+            findings = list(pool.map(run, calls))
+        for call, finding in zip(calls, findings, strict=True):
+            if finding:
+                check_call(device, call)
+                finding = finding._replace(summary=f"{finding.summary} while other threads call it")
+                raise FailureError(dataclasses.replace(failure_of(device, call, finding), snippet=""))
 
 
 def _check_compiled(settings: Settings, dtype: DType, device: Device) -> Support:
     """Compiling is slow, so this takes each kernel's special values and a few of its other cases."""
-    if dtype not in device.info.dtypes:
-        raise LackingError(f"the device does not hold {dtype}")
+    require_dtype(device, dtype)
+    twins.require_compile(device)
     main = dtype in dtypes.REQUIRED_DTYPES
     kernels = [each for each in KERNELS.values() if dtype in each.dtypes and _compiles(device, each, dtype)]
     rng = settings.rng("compile", dtype)
@@ -101,15 +97,15 @@ def _check_compiled(settings: Settings, dtype: DType, device: Device) -> Support
     calls = []
     for at in sorted(rng.permutation(len(kernels))[:count]):
         kernel = kernels[at]
-        cases = [call for call in _cases(settings, device, kernel, dtype) if _size(call) and not _raises(kernel, call)]
+        every = list(kernel.cases(Draw(settings, device, kernel.name, dtype, most=1 << 17)))
+        refused = [call for call in every if _raises(kernel, call)]
+        cases = [call for call in every if _size(call) and call not in refused]
         marked = [call for call in cases if call.special]
         marked = [marked[n] for n in rng.permutation(len(marked))[: settings.by_effort(1, 1, None)]]
         others = rng.permutation(len(cases))[: settings.by_effort(0, 1, 4) or not marked]
         calls += list(dict.fromkeys([*marked, *[cases[n] for n in others]]))
-        if kernel.name == "check_index":
-            refused = (call for call in _cases(settings, device, kernel, dtype) if _raises(kernel, call))
-            for call in itertools.islice(refused, 2):
-                check_call(device, call, compiled=True)
+        for call in refused[:2]:
+            check_call(device, call, compiled=True)
     for start in range(0, len(calls), 24):
         check_program(device, calls[start : start + 24])
     return "native"
