@@ -12,9 +12,9 @@ def named(name: str) -> Callable[[Array], Array]:
 
 
 def _expm1(z: Array) -> Array:
-    """NumPy's formula is for finite results. Elsewhere nothing cancels, and `exp` has the special cases."""
+    """NumPy's formula misses the special cases. In those nothing cancels, and `exp` has them right."""
     result = np.expm1(z)
-    return np.where(np.isfinite(result), result, np.exp(z) - 1)
+    return np.where(np.isfinite(result) & (z != 0), result, np.exp(z) - 1)
 
 
 def _log1p(z: Array) -> Array:

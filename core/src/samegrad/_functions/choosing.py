@@ -1,5 +1,7 @@
 """Choose between operands, element by element."""
 
+from typing import overload
+
 import numpy as np
 
 from .._arrays.array import spec_of
@@ -20,12 +22,18 @@ _at_least = binary("maximum", lambda g, x, y: where(x >= y, g, 0), lambda g, x, 
 _at_most = binary("minimum", lambda g, x, y: where(x <= y, g, 0), lambda g, x, y: where(x > y, g, 0))
 
 
-def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
-    """`x1` where the condition is true and `x2` elsewhere.
+@overload
+def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor: ...
+@overload
+def where(condition: Tensor, /) -> tuple[Tensor, ...]: ...
+def where(condition: Tensor, x1: Operand | None = None, x2: Operand | None = None, /) -> Tensor | tuple[Tensor, ...]:
+    """`x1` where the condition is true and `x2` elsewhere. With the condition alone it is `nonzero`, as in NumPy.
 
     >>> sg.where(sg.asarray([True, False]), 1.0, 2.0).tolist()
     [1.0, 2.0]
     """
+    if x1 is None and x2 is None:
+        return single("search", condition).nonzero()
     device, (test, *values) = placed("choose between", (condition, x1, x2))
     shape = common_shape("choose between", [test, *values])
     spec = spec_of(device, common_dtype("choose between", values, device), shape)

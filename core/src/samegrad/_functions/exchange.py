@@ -18,7 +18,7 @@ from ..contract.errors import Error, ExchangeError, InvalidTypeError
 from .conversion import asarray
 
 _HOST = (1, 0)
-_PINNED_HOST, _EXTENSION = 3, 12  # DLPack's device types
+_PINNED_HOST = 3  # a device type of DLPack
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
@@ -51,8 +51,11 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 
 
 def dlpack_device(x: Tensor) -> tuple[int, int]:
-    """The DLPack type and id of the tensor's device. One that shares no memory has the type for extensions."""
-    return _identity(x.device)
+    """The DLPack type and id of the tensor's device. It raises for one whose memory cannot be shared."""
+    identity = _identity(x.device)
+    if identity is None:
+        raise ExchangeError(f"{x.device} does not share its memory through DLPack; move the tensor to the cpu")
+    return identity
 
 
 def to_dlpack(
@@ -71,7 +74,7 @@ def to_dlpack(
     with _refusals(f"export a tensor on {x.device}"):
         if hook is None or wanted != own:
             if wanted != _HOST or copy is False:
-                raise BufferError(f"its memory cannot be shared with the DLPack device {wanted}; move it to the cpu")
+                raise BufferError("its memory cannot be shared in that way; move it to the cpu")
             options: dict[str, Any] = {} if max_version is None else {"max_version": max_version}
             return x.numpy().__dlpack__(stream=stream, **options)
         backwards = any(stride < 0 for stride in array.layout.strides)  # PyTorch aborts the process on these
@@ -96,9 +99,9 @@ def _imported(x: Any, home: Device, wanted: Device, copy: bool | None) -> Array:
     return operations.copy(source) if wanted is home else operations.to_device(source, wanted)
 
 
-def _identity(device: Device) -> tuple[int, int]:
+def _identity(device: Device) -> tuple[int, int] | None:
     hook = device._kernels.get("dlpack_device")
-    return (_EXTENSION, device.index) if hook is None else hook(device.index)
+    return None if hook is None else hook(device.index)
 
 
 def _home(identity: tuple[int, int], wanted: Device | None) -> Device | None:
@@ -106,7 +109,7 @@ def _home(identity: tuple[int, int], wanted: Device | None) -> Device | None:
     outcomes = map(plugins.load, plugins.installed())
     loaded = (device for outcome in outcomes if isinstance(outcome, tuple) for device in outcome)
     candidates = itertools.chain([wanted or selection.device()], loaded)
-    return next((each for each in candidates if "from_dlpack" in each._kernels and _identity(each) == identity), None)
+    return next((each for each in candidates if _identity(each) == identity), None)
 
 
 @contextlib.contextmanager
