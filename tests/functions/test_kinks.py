@@ -26,6 +26,13 @@ SLOPES = {
     "atan2 at the origin": (lambda x: sg.atan2(x, 0), [0], [0]),
     "atan2 far out": (lambda x: sg.atan2(x * 1e30, 1e30), [1], [0.5]),
     "asinh far out": (lambda x: sg.asinh(x * 1e30), [1], [1]),
+    "hypot at the origin": (lambda x: sg.hypot(x, 0), [0, -2], [0, -1]),
+    "hypot far out": (lambda x: sg.hypot(x * 1e30, 4e30) / 1e30, [3], [0.6]),
+    "logaddexp far out": (lambda x: sg.logaddexp(x, 1e6), [1e6, -1e6, 2e6, INF], [0.5, 0, 1, 1]),
+    "logaddexp of two infinities": (lambda x: sg.logaddexp(x, -INF), [-INF, 0], [0.5, 1]),
+    "copysign": (lambda x: sg.copysign(x, -0.0), [-2, 0, 2], [1, 0, -1]),
+    "ties in a sort": (sg.sort, [5, 1, 5], [3 / 2, 2 / 3, 1]),
+    "ties in a descending sort": (lambda x: sg.sort(x, descending=True), [5, 1, 5], [1, 4 / 3, 3 / 4]),
     "remainder": (lambda x: 7 % x, [2, -2], [-3, 4]),
 }
 

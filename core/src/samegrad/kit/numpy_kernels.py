@@ -71,6 +71,18 @@ def _sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
         np.add.reduce(x, axes, x.dtype, out, keepdims=True)
 
 
+def _matmul(x: Array, y: Array, out: Array) -> None:
+    if x.shape[-1] > _SHORT_SUM and x.dtype.kind in "fc":
+        x, y = _for_blas(x), _for_blas(y)
+    np.matmul(x, y, out)
+
+
+def _for_blas(x: Array) -> Array:
+    """With strides that BLAS cannot take, NumPy may keep one running total, which loses digits."""
+    steps = [stride for stride, length in zip(x.strides[-2:], x.shape[-2:], strict=True) if length > 1]
+    return x if min(steps) > 0 and (len(steps) == 1 or x.itemsize in steps) else np.ascontiguousarray(x)
+
+
 def _running(function: np.ufunc) -> Callable[..., None]:
     def accumulate(x: Array, out: Array) -> None:
         if x.dtype.kind in "iu" or (x.shape[-1] <= _SHORT_SUM and function is np.add):
@@ -128,7 +140,7 @@ class NumPyKernels:
     bitwise_xor = _binary(np.bitwise_xor)
     shift_left = _binary(np.left_shift)
     shift_right = _binary(np.right_shift)
-    matmul = _binary(np.matmul)
+    matmul = _binary(_matmul)
 
     # Not np.negative: its vectorized loop misreads some strides in NumPy 2.
     negative = _unary(lambda x, out: np.multiply(x, -1, out) if x.dtype.kind == "f" else np.subtract(0, x, out))
