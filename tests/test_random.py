@@ -1,5 +1,6 @@
 """The random stream: its cipher, its seeds, and its distributions."""
 
+import itertools
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,6 @@ from samegrad._arrays import portable_math, threefry
 from samegrad._autograd.tensor import wrap
 from tests.autograd.leaves import refused
 from tests.devices import smallest
-from tests.environment import FULL
 
 FLOATS = [sg.float16, sg.float32, sg.float64]
 
@@ -46,26 +46,32 @@ DRAWS = {
     "normal": lambda: sg.random.normal(5001, mean=1, std=0.3),
     "integers": lambda: sg.random.integers(5001, low=-7, high=10**9),
     "bernoulli": lambda: sg.random.bernoulli(5001, p=0.3),
+    "permutation": lambda: sg.random.permutation(5001),
     "categorical": lambda: sg.random.categorical(logits(), (1667, 3)),
 }
 
 
-@pytest.mark.parametrize("name", DRAWS)
-def test_a_seed_gives_the_same_bits_on_every_device_and_compiled(name, device):
-    def twice(function):
+def twice(function, device):
+    with sg.default_device(device):
         sg.random.seed(1)
         return [function().tolist(), function().tolist(), sg.random.get_state()]
 
-    with sg.default_device(smallest.DEVICE):
-        expected = twice(DRAWS[name])
+
+@pytest.mark.parametrize("name", DRAWS)
+def test_the_smallest_device_draws_the_same_bits(name):
+    expected = twice(DRAWS[name], "cpu")
     assert expected[0] != expected[1]
-    assert twice(DRAWS[name]) == expected
-    if FULL or device.backend == "cpu" or name == "normal":
-        assert twice(sg.jit(DRAWS[name])) == expected
+    assert twice(DRAWS[name], smallest.DEVICE) == twice(sg.jit(DRAWS[name]), smallest.DEVICE) == expected
 
 
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != "normal")) for name in DRAWS])
+def test_every_device_draws_the_same_bits_and_compiled_too(name, device):
+    assert twice(DRAWS[name], device) == twice(sg.jit(DRAWS[name]), device) == twice(DRAWS[name], smallest.DEVICE)
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("distribution", [sg.random.uniform, sg.random.normal])
-@pytest.mark.parametrize("dtype", [pytest.param(sg.float16, marks=pytest.mark.full), sg.float64], ids=str)
+@pytest.mark.parametrize("dtype", [sg.float16, sg.float64], ids=str)
 def test_other_floats_have_the_same_bits_too(opencl, distribution, dtype):
     place = opencl if dtype in opencl.info.dtypes else "cpu"
     here, there = (draw(distribution, 5001, dtype=dtype, device=at) for at in ("cpu", place))
@@ -146,6 +152,25 @@ def test_categorical_drops_the_last_axis(shape):
     values = sg.random.categorical(sg.zeros(shape))
     assert values.shape == shape[:-1]
     assert bool(sg.all((values >= 0) & (values < shape[-1])))
+
+
+def test_each_order_is_as_likely_as_another():
+    sg.random.seed(1)
+    orders, shuffle = list(itertools.permutations(range(3))), sg.jit(lambda: sg.random.permutation(3))
+    assert_shares([orders.index(tuple(shuffle().tolist())) for _ in range(1200)], [1 / 6] * 6)
+
+
+@pytest.mark.parametrize("count", [0, 1, 1000])
+def test_a_permutation_has_each_integer_once(count):
+    assert sorted(sg.random.permutation(count).tolist()) == list(range(count))
+
+
+def test_a_shuffled_tensor_sends_its_gradient_back():
+    order, x = draw(sg.random.permutation, 5), sg.arange(10.0).reshape(2, 5)
+    sg.random.seed(1)
+    shuffled, pull_back = sg.vjp(lambda x: sg.random.permutation(x, axis=-1), x)
+    assert shuffled.tolist() == x.numpy()[:, order].tolist()
+    assert pull_back(shuffled)[0].tolist() == x.tolist()
 
 
 def test_a_compiled_function_checks_probabilities_on_every_call():
@@ -232,6 +257,10 @@ def test_odd_shapes(distribution):
         (ValueError, lambda: sg.random.categorical(sg.zeros((2, 0)))),
         (ValueError, lambda: sg.random.categorical(sg.zeros((2, 3)), 3)),
         (TypeError, lambda: sg.random.categorical(sg.arange(3))),
+        (ValueError, lambda: sg.random.permutation(-1)),
+        (TypeError, lambda: sg.random.permutation([1, 2])),
+        (ValueError, lambda: sg.random.permutation(sg.zeros(()))),
+        (TypeError, lambda: sg.random.normal(dtype=sg.complex64)),
         (TypeError, lambda: sg.random.set_state(7)),
         (ValueError, lambda: sg.random.set_state({"seed": 1})),
         (ValueError, lambda: sg.random.set_state({"seed": 1, "draws": -1})),

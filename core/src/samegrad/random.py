@@ -12,13 +12,16 @@ from ._arrays.operations import elementwise as _apply
 from ._arrays.promotion import DTypeLike
 from ._autograd.tensor import Tensor, checked_tensor, wrap
 from ._compiler.origins import untraceable
+from ._devices import selection
+from ._devices.device import Device
 from ._devices.selection import DeviceLike
 from ._functions.creation import new_spec
+from ._functions.indexing import take
 from ._functions.operands import number
 from .contract import dtypes
 from .contract.errors import DeviceError, IndexingError, InvalidTypeError, InvalidValueError
 
-__all__ = ["bernoulli", "categorical", "get_state", "integers", "normal", "seed", "set_state", "uniform"]
+__all__ = ["bernoulli", "categorical", "get_state", "integers", "normal", "permutation", "seed", "set_state", "uniform"]
 
 _STATE_KEYS = ("seed", "draws")
 
@@ -141,9 +144,7 @@ def bernoulli(
     [False, True]
     """
     if isinstance(p, Tensor):
-        spec = new_spec(p.shape if shape is None else shape, dtype, p.device if device is None else device, False)
-        if p.device is not spec.device:
-            raise DeviceError(f"p is on {p.device}, and cannot give values on {spec.device}; use .to_device()")
+        spec = new_spec(p.shape if shape is None else shape, dtype, _device_of(p, "p", device), False)
         given = _floats(p, "p")
         spread = operations.broadcast_to(given, spec.shape)
         dispatch.check_fits(spec)
@@ -183,6 +184,27 @@ def categorical(logits: Tensor, shape: ShapeLike | None = None) -> Tensor:
     return _shaped(sampling.classes(relative, operations.reshape(rows, (spec.size,))), spec)
 
 
+def permutation(x: int | Tensor, /, *, axis: int = 0, device: DeviceLike = None) -> Tensor:
+    """The integers below `x` in a random order, or a copy of the tensor `x` that is shuffled along an axis.
+
+    >>> sorted(sg.random.permutation(4).tolist())
+    [0, 1, 2, 3]
+    """
+    if isinstance(x, Tensor):
+        place = _device_of(x, "the tensor", device)
+        return take(x, permutation(x.shape[layouts.checked_axis(axis, x.ndim)], device=place), axis)
+    spec = new_spec(layouts.integer(x, "what is permuted, if not a tensor,"), None, device, 0)
+    layouts.checked_axis(axis, 1)
+    dispatch.check_fits(spec)
+    return _shaped(sampling.order(spec.size, spec.device), spec)
+
+
+def _device_of(x: Tensor, what: str, asked: DeviceLike) -> Device:
+    if asked is not None and selection.device(asked) is not x.device:
+        raise DeviceError(f"{what} is on {x.device}, not on {selection.device(asked)}; move it with .to_device()")
+    return x.device
+
+
 def _floats(x: Tensor, what: str) -> Array:
     if x.dtype.kind != "f":
         raise InvalidTypeError(f"{what} must be floats, not {x.dtype}")
@@ -199,7 +221,7 @@ def _require(valid: Array, message: str) -> None:
 
 def _float_spec(shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike) -> Spec:
     spec = new_spec(shape, dtype, device)
-    if not spec.floating:
+    if spec.dtype.kind != "f":
         raise InvalidTypeError(f"this distribution gives floats, not {spec.dtype}")
     dispatch.check_fits(spec)  # before the counters, which grow by steps, have filled the memory
     return spec

@@ -4,7 +4,7 @@ import math
 
 from .._devices.device import Device
 from ..contract import DType, Layout, dtypes
-from . import operations, portable_math, threefry
+from . import operations, ordering, portable_math, threefry
 from .array import Array, Spec
 from .dispatch import call, view
 from .operations import elementwise as apply
@@ -60,6 +60,12 @@ def integers_below(span: int, count: int, dtype: DType, device: Device) -> Array
     for digit in reversed(product):
         values = apply("bitwise_or", apply("shift_left", values, _DIGIT_BITS), operations.as_dtype(digit, dtype))
     return values
+
+
+def order(count: int, device: Device) -> Array:
+    """The positions that sort random keys. Ties keep their order, so two sorts by 32 bits make those of 64 rare."""
+    first, second = (ordering.argsort(threefry.words(count, device), 0) for _ in range(2))
+    return operations.gather(first, (second,))
 
 
 def classes(logits: Array, rows: Array) -> Array:
