@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import itertools
 from types import NotImplementedType
 
 import numpy as np
@@ -44,6 +45,8 @@ class Counting(Smallest):
             raise MemoryError
         self.elements += int(np.prod(shape))
         return super().allocate(device, shape, dtype)
+
+    scatter_add = kernel("scatter_add")  # the kit's would allocate by itself
 
 
 def test_the_smallest_backend_refuses_what_it_did_not_declare():
@@ -114,10 +117,38 @@ def test_indexing_a_strided_table_costs_what_it_touches():
     assert table.grad[:, 5].tolist() == [2] * 8
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, sg.jit], ids=["eager", "jit"])
+def test_a_pass_that_runs_out_of_memory_changes_no_gradient(wrap):
+    plugin = Counting()
+    device = make_device(plugin)
+
+    def attempt(refused):
+        with sg.default_device(device):
+            leaves, rows = [sg.ones((4, 6)) for _ in range(3)], sg.asarray([1, 1])
+            for x, buffer in zip(leaves, [sg.ones((4, 6)), sg.ones((6, 4)).T, sg.ones((4, 6))], strict=True):
+                x.attach_grad("add", buffer=buffer)
+
+        @wrap
+        def backward():
+            with sg.record():
+                loss = leaves[0].sum() + (leaves[1] * 2).sum() + leaves[2].T[rows].sum()
+            loss.backward()
+
+        plugin.allocations, plugin.refused = 0, refused
+        try:
+            backward()
+        except MemoryError:
+            return [x.grad.numpy().max() for x in leaves]
+
+    outcomes = list(itertools.takewhile(bool, map(attempt, itertools.count(1))))
+    assert len(outcomes) > 3
+    assert outcomes == [[1, 1, 1]] * len(outcomes)
+
+
 def test_a_declined_call_leaves_out_alone_for_the_decomposition():
     device = extended(tanh=kernel("tanh", lambda x, out: NotImplemented))
     x = sg.asarray(values(3, 4) / 50, device=device)
-    device._kernels["tanh"](x.T._array.handle, x.T._array.handle)
+    assert device._kernels["tanh"](x[::-1]._array.handle, x[::-1]._array.handle) is NotImplemented
     np.testing.assert_allclose(sg.tanh(x.T).numpy(), np.tanh(values(3, 4) / 50).T, rtol=1e-5)
 
 

@@ -45,6 +45,10 @@ FAULTS = {
     "no device": (describing(), "found no device"),
     "malformed devices": (describing("gpu"), "must return a list of DeviceInfo"),
     "too few dtypes": (describing(DeviceInfo(description="toy", dtypes=frozenset({dtypes.float32}))), "bool, int32"),
+    "complex without its parts": (
+        describing(DeviceInfo(description="toy", dtypes=dtypes.REQUIRED_DTYPES | {dtypes.complex128})),
+        "complex128, which needs float64 and complex_function",
+    ),
     "unavailable": (variant(devices=hookimpl(unplugged)), "the cable is out.*plug it in"),
     "devices raises": (variant(devices=hookimpl(lambda self: 1 / 0)), "ZeroDivisionError"),
     "import fails": ("import a_driver_that_is_absent", "ModuleNotFoundError.*a_driver_that_is_absent"),

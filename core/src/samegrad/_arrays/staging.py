@@ -6,13 +6,13 @@ from collections.abc import Callable
 from ..contract.errors import OutOfMemoryError
 from . import operations
 from .array import Array
-from .interception import interceptor
+from .monitors import detoured
 
 
 def staged_scatter(kernel: str, values: Array, indices: tuple[Array, ...], out: Array) -> Callable[[], None]:
     """`operations.scatter` as a function to call later, which then allocates nothing."""
     device = out.spec.device
-    if device._packed is None or interceptor.get() is not None or not values.spec.size:
+    if device._packed is None or detoured.get() or not values.spec.size:
         return functools.partial(operations.scatter, kernel, values, indices, out)
     try:
         if indices:

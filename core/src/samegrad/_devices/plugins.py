@@ -6,9 +6,11 @@ import re
 import threading
 from importlib import metadata
 
+import numpy as np
+
 from ..contract import ENTRY_POINT_GROUP, BackendUnavailableError, DeviceInfo, dtypes
 from .device import Device
-from .validation import InvalidPluginError, resolve_hooks
+from .validation import InvalidPluginError, Kernels, resolve_hooks
 
 _loading = threading.RLock()
 _outcomes: dict[str, tuple[Device, ...] | BackendUnavailableError] = {}
@@ -60,7 +62,7 @@ def _open(backend: str) -> tuple[Device, ...]:
     try:
         plugin = entries[0].load()
         kernels = resolve_hooks(plugin() if inspect.isclass(plugin) else plugin)
-        infos = _checked(kernels["devices"]())
+        infos = _checked(kernels["devices"](), kernels)
     except BackendUnavailableError:
         raise
     except InvalidPluginError as fault:
@@ -76,10 +78,13 @@ def _open(backend: str) -> tuple[Device, ...]:
     return tuple(Device(backend, index, info, kernels) for index, info in enumerate(infos))
 
 
-def _checked(infos: object) -> list[DeviceInfo]:
+def _checked(infos: object, hooks: Kernels) -> list[DeviceInfo]:
     if not isinstance(infos, list | tuple) or not all(isinstance(info, DeviceInfo) for info in infos):
         raise InvalidPluginError(f"devices() must return a list of DeviceInfo, not {infos!r}")
     for info in infos:
         if lacking := dtypes.REQUIRED_DTYPES - set(info.dtypes):
             raise InvalidPluginError(f"{info.description} lacks {', '.join(sorted(map(str, lacking)))}")
+        for dtype in set(dtypes.COMPLEX_DTYPES) & set(info.dtypes):
+            if (part := np.finfo(dtype).dtype) not in info.dtypes or "complex_function" not in hooks:
+                raise InvalidPluginError(f"{info.description} has {dtype}, which needs {part} and complex_function")
     return list(infos)
