@@ -7,8 +7,11 @@ import signal
 import pytest
 
 import samegrad as sg
-from tests.autograd.leaves import assert_equal, leaf, refused, run, tensor
+from samegrad.contract import DeviceInfo
+from samegrad.optim import _update
+from tests.autograd.leaves import assert_equal, leaf, noise, refused, run, tensor
 from tests.autograd.probe import Probe
+from tests.devices import smallest
 
 
 @pytest.mark.parametrize("request_", ["write", "add"])
@@ -95,15 +98,25 @@ def out_of_memory():
 
 
 @pytest.mark.parametrize("fault", [out_of_memory, lambda: signal.raise_signal(signal.SIGINT)])
-@pytest.mark.parametrize("dampening", [0, 0.5])
-def test_a_step_that_fails_can_be_repeated_and_is_taken_once(fault, dampening):
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda params: sg.optim.SGD(params, lr=0.5, momentum=0.5),
+        lambda params: sg.optim.SGD(params, lr=0.5, momentum=0.5, dampening=0.5),
+        lambda params: sg.optim.AdamW(params, maximize=True),
+    ],
+    ids=["SGD", "first momentum", "AdamW"],
+)
+@pytest.mark.parametrize("strided", [True, False], ids=["strided", "packed"])
+def test_a_step_that_fails_can_be_repeated_and_is_taken_once(fault, make, strided):
     probe = Probe()
+    probe.device = sg.Device("probe", 0, DeviceInfo(description="probe", strided=strided), probe.device._hooks)
 
     def prepared():
         with sg.default_device(probe.device):
-            params = [leaf([1, 2], prior=at + 1) for at in range(3)]
-        optimizer = sg.optim.SGD(params, lr=0.5, momentum=0.5, dampening=dampening)
-        return optimizer, lambda: repr((params, list(optimizer.state.values())))
+            params = [leaf([1, 2], prior=at + 1) for at in range(2)]
+        optimizer = make(params)
+        return optimizer, lambda: [x.tolist() for p in params for x in (p, *optimizer.state[p].values())]
 
     for _ in range(2):  # the first step also makes constants, which later ones reuse
         optimizer, state = prepared()
@@ -124,6 +137,52 @@ def test_a_step_that_fails_can_be_repeated_and_is_taken_once(fault, dampening):
             assert state() == after
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def test_a_step_needs_only_a_little_scratch_memory(monkeypatch):
+    monkeypatch.setattr(_update, "PIECE", 1000)
+    probe = Probe()
+    with sg.default_device(probe.device):
+        params = [leaf(noise(*shape), prior=1) for shape in [(100, 300), (20_000,), (2, 5000)]]
+    optimizer = sg.optim.AdamW(params)
+    probe.reset()
+    before = probe.live
+    optimizer.step()
+    assert probe.peak - before < 2100
+
+
+@pytest.mark.parametrize("device", ["cpu", smallest.DEVICE], ids=str)
+@pytest.mark.parametrize("piece", [1, 4, 11, 40])
+def test_pieces_make_up_the_whole(monkeypatch, piece, device):
+    def trained():
+        x = sg.asarray(noise(5, 3, 6), device=device)[::-1, :, ::2]
+        x.attach_grad(buffer=sg.asarray(noise(3, 3, 5), device=device).transpose(2, 1, 0))
+        optimizer = sg.optim.Adam([x], weight_decay=0.1)
+        for _ in range(2):
+            x.grad *= -2
+            optimizer.step()
+        return x.tolist(), optimizer.state[x]["exp_avg_sq"].tolist()
+
+    whole = trained()
+    monkeypatch.setattr(_update, "PIECE", piece)
+    assert trained() == whole
+
+
+def test_a_subclass_may_bring_its_own_step_and_state():
+    class Signs(sg.optim.Optimizer):
+        def __init__(self, params):
+            super().__init__(params, {"lr": 0.5})
+
+        def step(self):
+            for x in self.param_groups[0]["params"]:
+                self.state[x].update(last=sg.sign(x.grad), calls=self.state[x].get("calls", 0) + 1)
+                x -= self.param_groups[0]["lr"] * self.state[x]["last"]
+
+    x = leaf([1, 1], prior=tensor([3, -3]))
+    first, second = Signs([x]), Signs([x])
+    first.step()
+    second.load_state_dict(first.state_dict())
+    assert (x.tolist(), second.state[x]["calls"], second.state[x]["last"].tolist()) == ([0.5, 1.5], 1, [1, -1])
 
 
 @pytest.mark.parametrize(

@@ -1,37 +1,17 @@
 """What all optimizers share: groups of parameters, their state, and a step that is all or nothing."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, ClassVar
 
-from .._arrays import dispatch, operations
-from .._arrays.array import Array
 from .._arrays.interception import adopt, read_state
-from .._arrays.transaction import write_lock, write_together, written
+from .._arrays.transaction import write_lock
 from .._autograd import requests, views
 from .._autograd.tape import Leaf, pause, record
 from .._autograd.tensor import Tensor, checked_tensor
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._settings import Settings, coefficient
-
-
-class Step:
-    """The changes of one step, gathered before the first is made."""
-
-    def __init__(self) -> None:
-        self.copies: list[tuple[Array, Array]] = []
-        self.entries: list[tuple[Settings, str, Any]] = []
-        self._coefficients: dict[tuple[int, str, object], Array] = {}
-
-    def coefficient(self, group: Settings, key: str, like: Array) -> Array:
-        """One of the group's numbers, with the spec of `like`."""
-        spec = like.spec.reshaped(())
-        found = self._coefficients.get((id(group), key, spec))
-        if found is None:
-            found = self._coefficients[id(group), key, spec] = coefficient(group, key, spec)
-        return operations.broadcast_to(found, like.spec.shape)
-
-    def store(self, target: Tensor, values: Array) -> None:
-        self.copies.append((target._array, values))
+from . import _saving
+from ._settings import Settings
+from ._step import States, Step, zeros_for
 
 
 class Optimizer:
@@ -40,16 +20,23 @@ class Optimizer:
     `param_groups` and `state` are as in PyTorch. A compiled step follows changes to them.
     """
 
+    _STATE: ClassVar[tuple[str, ...] | None] = None
+    """All that the state of a parameter can hold. It is unknown for a user's subclass, which has its own `step`."""
+
     def __init__(self, params: Iterable[Tensor] | Iterable[Mapping[str, Any]], defaults: Mapping[str, Any]) -> None:
         self.defaults = dict(defaults)
         self.param_groups: list[Settings] = []
-        self.state: dict[Tensor, Settings] = {}
+        self.state = States()
         adopt(self)
         listed = _listed(params)
         if not listed:
             raise InvalidValueError("the optimizer got no parameters")
         for group in listed if isinstance(listed[0], Mapping) else [{"params": listed}]:
             self.add_param_group(group)
+
+    def __repr__(self) -> str:
+        shown = [{**group, "params": len(group["params"])} for group in self.param_groups]
+        return f"{type(self).__name__}({shown})"
 
     def add_param_group(self, param_group: Mapping[str, Any]) -> None:
         """Add parameters, with the settings in which they differ from the defaults."""
@@ -63,11 +50,15 @@ class Optimizer:
             if _place(x) in seen:
                 raise InvalidValueError(f"a parameter of shape {x.shape} is given to the optimizer twice")
             seen.add(_place(x))
-        group = Settings({**self.defaults, **param_group, "params": params})
-        states = {x: Settings({}) for x in params}
-        for settings in (group, *states.values()):
-            adopt(settings._values)
-        self._prepare(group, states)
+        settings = {**self.defaults, **param_group, "params": params}
+        if faults := list(self._faults(settings)):
+            raise InvalidValueError("; ".join(faults))
+        # State that exists from the start lets one compiled program serve the first step too.
+        keys = self._initial_keys(settings)
+        states = {x: Settings({key: zeros_for(x, key) for key in keys if x.grad is not None}) for x in params}
+        group = Settings(settings)
+        for each in (group, *states.values()):
+            adopt(each._values)
         self.state.update(states)
         self.param_groups.append(group)
 
@@ -85,25 +76,27 @@ class Optimizer:
             loss = None if closure is None else closure()
         read_state(self, "_members")
         with pause(), write_lock:
-            step, stepped = Step(), []
+            step = Step(self.state)
             for group in self.param_groups:
                 for x in group["params"]:
                     grad = requests.fresh_grad(x)
                     if grad is not None:
                         self._plan(step, group, x, grad)
-                        stepped.append(x)
-
-            def write() -> None:
-                for target, values in step.copies:
-                    dispatch.call("copy", (values,), target)
-                    written(target)
-                for settings, key, value in step.entries:
-                    settings[key] = value
-                for x in stepped:
-                    requests.mark_stale(x)
-
-            write_together([target for target, _ in step.copies], write, "the parameters and their optimizer's state")
+                        step.then(requests.mark_stale, x)
+            step.commit("the parameters and their optimizer's state")
         return loss
+
+    def state_dict(self) -> dict[str, Any]:
+        """The state and the settings, laid out as in PyTorch. Its tensors are the optimizer's own, not copies.
+
+        In the middle of an accumulation it also has `"grads"`: the gradients that no step has used yet.
+        """
+        return _saving.state_dict(self)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Take over what `state_dict` returned, from any device. If it does not fit, nothing changes."""
+        with pause(), write_lock:
+            _saving.load_state_dict(self, state_dict)
 
     @property
     def _members(self) -> tuple[int, ...]:
@@ -116,13 +109,17 @@ class Optimizer:
         """For `jit`, which need not look any further into an optimizer."""
         return list(self.state)
 
-    def _prepare(self, group: Settings, states: dict[Tensor, Settings]) -> None:
-        """Check the settings of a new group and allocate its state."""
-        raise NotImplementedError
+    def _faults(self, settings: Mapping[str, Any]) -> Iterator[str]:
+        """What is wrong with the settings of a group."""
+        yield from ()
+
+    def _initial_keys(self, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        """The state that a parameter with these settings starts with, as zeros."""
+        return ()
 
     def _plan(self, step: Step, group: Settings, parameter: Tensor, grad: Tensor) -> None:
-        """Compute the new values of one parameter and its state, and change nothing yet."""
-        raise NotImplementedError
+        """Tell `step` how to update one parameter and its state, and change nothing yet."""
+        raise NotImplementedError(f"{type(self).__name__} must define step()")
 
 
 def _listed(params: Any) -> list[Any]:

@@ -1,17 +1,22 @@
 """The dicts of an optimizer, whose reads and writes a compiled function follows."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 from .._arrays import operations
 from .._arrays.array import Array, Spec
 from .._arrays.interception import feed, peek_state, read_state, write_state
 from .._autograd.tensor import Tensor
-from .._functions.conversion import astype
-from .._functions.operands import number
+from .._functions.operands import is_number, number
 
 _NONZERO = "nonzero "
 _ABSENT = object()
+_UNSUPPORTED = {
+    **dict.fromkeys(("foreach", "fused", "capturable"), "leave it out, and compile the step with samegrad.jit"),
+    "differentiable": "write the update as a function, and differentiate that with samegrad.grad",
+}
+
+Derivation = Callable[[Any], float]
 
 
 class _Values:
@@ -22,7 +27,7 @@ class _Values:
             raise AttributeError(name)
         if not name.startswith(_NONZERO):
             return _ABSENT
-        return _may_be_nonzero(getattr(self, name.removeprefix(_NONZERO)))
+        return may_be_nonzero(getattr(self, name.removeprefix(_NONZERO)))
 
 
 class Settings(MutableMapping[str, Any]):
@@ -57,23 +62,52 @@ class Settings(MutableMapping[str, Any]):
 def is_nonzero(settings: Settings, key: str) -> bool:
     """A compiled step traces again when the answer changes, but not when only the number does."""
     settled, value = peek_state(settings._values, key)
-    return _may_be_nonzero(value) if settled else bool(read_state(settings._values, _NONZERO + key))
+    return may_be_nonzero(value) if settled else bool(read_state(settings._values, _NONZERO + key))
 
 
-def coefficient(settings: Settings, key: str, spec: Spec) -> Array:
-    """A number as a 0-d array, which a compiled step reads anew on each call."""
+def coefficient(settings: Settings, key: str, spec: Spec, derive: Derivation | None = None) -> Array:
+    """A number, or what the host derives from it, as a 0-d array. A compiled step reads it anew on each call."""
     values = settings._values
+
+    def converted(value: Any) -> Array:
+        return scalar(value if derive is None else derive(value), key, spec)
+
     settled, value = peek_state(values, key)
     if settled or isinstance(value, Tensor):
-        return _scalar(settings[key], key, spec)
-    return feed(lambda: _scalar(getattr(values, key), key, spec), spec)
+        return converted(settings[key])
+    return feed(lambda: converted(getattr(values, key)), spec)
 
 
-def _may_be_nonzero(value: Any) -> bool:
-    return isinstance(value, Tensor) or bool(value)
-
-
-def _scalar(value: Any, key: str, spec: Spec) -> Array:
+def scalar(value: Any, what: str, spec: Spec) -> Array:
+    """A number, or a tensor of one element, as a 0-d array."""
     if isinstance(value, Tensor) and value.size == 1:
-        return operations.reshape(astype(value.detach(), spec.dtype, device=spec.device)._array, ())
-    return operations.literal(number(value, key), spec)
+        return operations.reshape(conformed(value._array, spec), ())
+    return operations.literal(number(value, what), spec)
+
+
+def conformed(x: Array, like: Spec) -> Array:
+    """`x` with that device and dtype, either of which may lack the other's dtype."""
+    if x.spec.device is like.device:
+        return operations.as_dtype(x, like.dtype)
+    if like.dtype in x.spec.device.info.dtypes:
+        x = operations.as_dtype(x, like.dtype)
+    return operations.as_dtype(operations.to_device(x, like.device), like.dtype)
+
+
+def range_faults(settings: Mapping[str, Any], *keys: str, tensors: bool = False) -> Iterator[str]:
+    """Each of these must be a number that is not negative, or with `tensors` also a tensor of one element."""
+    for key in keys:
+        value = settings[key]
+        if not (value.size == 1 and tensors if isinstance(value, Tensor) else is_number(value) and value >= 0):
+            wanted = "a number that is not negative" + (", or a tensor of one element" if tensors else "")
+            yield f"{key} must be {wanted}, not {value!r}"
+
+
+def unsupported_faults(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, advice in _UNSUPPORTED.items():
+        if settings.get(key):
+            yield f"{key}={settings[key]!r} is not supported; {advice}"
+
+
+def may_be_nonzero(value: Any) -> bool:
+    return isinstance(value, Tensor) or bool(value)

@@ -1,17 +1,13 @@
 """Stochastic gradient descent."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._arrays import operations
-from .._arrays.array import Array
-from .._arrays.operations import elementwise as apply
-from .._arrays.operations import widened
-from .._autograd.tensor import Tensor, wrap
-from .._functions.operands import number
-from ..contract.errors import InvalidValueError
-from ._optimizer import Optimizer, Step
-from ._settings import Settings, is_nonzero
+from .._autograd.tensor import Tensor
+from ._optimizer import Optimizer
+from ._recipe import Operands, recipe
+from ._settings import Settings, is_nonzero, may_be_nonzero, range_faults, unsupported_faults
+from ._step import Step
 
 
 class SGD(Optimizer):
@@ -28,6 +24,8 @@ class SGD(Optimizer):
     [0.5, 1.0]
     """
 
+    _STATE = ("momentum_buffer",)
+
     def __init__(
         self,
         params: Iterable[Tensor] | Iterable[Mapping[str, Any]],
@@ -38,45 +36,50 @@ class SGD(Optimizer):
         nesterov: bool = False,
         *,
         maximize: bool = False,
+        foreach: bool | None = None,
+        differentiable: bool = False,
+        fused: bool | None = None,
     ) -> None:
         numbers = {"lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay}
-        super().__init__(params, {**numbers, "nesterov": nesterov, "maximize": maximize})
+        unsupported = {"foreach": foreach, "differentiable": differentiable, "fused": fused}
+        super().__init__(params, {**numbers, "nesterov": nesterov, "maximize": maximize, **unsupported})
 
-    def _prepare(self, group: Settings, states: dict[Tensor, Settings]) -> None:
-        for key in ("lr", "momentum", "dampening", "weight_decay"):
-            if not isinstance(group[key], Tensor) and not number(group[key], key) >= 0:
-                raise InvalidValueError(f"{key} cannot be {group[key]}")
-        if group["nesterov"] and (not is_nonzero(group, "momentum") or is_nonzero(group, "dampening")):
-            raise InvalidValueError("nesterov needs a momentum and no dampening")
-        # Without dampening, a first step from zeros is like any other, so one compiled program serves them all.
-        if is_nonzero(group, "momentum") and not is_nonzero(group, "dampening"):
-            for x, state in states.items():
-                if x.grad is not None:
-                    state["momentum_buffer"] = wrap(operations.full(0, x._array.spec))
+    def _faults(self, settings: Mapping[str, Any]) -> Iterator[str]:
+        yield from range_faults(settings, "lr", "momentum", "dampening", "weight_decay", tensors=True)
+        yield from unsupported_faults(settings)
+        if settings["nesterov"] and not self._initial_keys(settings):
+            yield "nesterov needs a momentum and no dampening"
+
+    def _initial_keys(self, settings: Mapping[str, Any]) -> tuple[str, ...]:
+        # Only without dampening is a first step from zeros like any other.
+        return self._STATE if may_be_nonzero(settings["momentum"]) and not may_be_nonzero(settings["dampening"]) else ()
 
     def _plan(self, step: Step, group: Settings, parameter: Tensor, grad: Tensor) -> None:
-        x, direction = widened(parameter._array), widened(grad._array)
+        momentum = is_nonzero(group, "momentum")
+        used = {"weight_decay": is_nonzero(group, "weight_decay"), "momentum": momentum}
+        used["dampening"] = momentum and is_nonzero(group, "dampening")
+        first = momentum and self.state[parameter].get("momentum_buffer") is None
+        step.apply(
+            _descend(**used, first=first, nesterov=bool(group["nesterov"]), maximize=bool(group["maximize"])),
+            parameter=parameter._array,
+            grad=grad._array,
+            **step.state(parameter, self._STATE if momentum else ()),
+            **{key: step.coefficient(group, key, parameter) for key in ("lr", *filter(used.get, used))},
+        )
 
-        def times(key: str, values: Array) -> Array:
-            return apply("multiply", step.coefficient(group, key, x), values)
 
-        if group["maximize"]:
-            direction = apply("negative", direction)
-        if is_nonzero(group, "weight_decay"):
-            direction = apply("add", direction, times("weight_decay", x))
-        if is_nonzero(group, "momentum"):
-            state = self.state.setdefault(parameter, Settings({}))
-            buffer = state.get("momentum_buffer")
-            if buffer is None:
-                velocity = direction
-                step.entries.append((state, "momentum_buffer", wrap(operations.cast(velocity, parameter.dtype))))
-            else:
-                push = (
-                    apply("subtract", direction, times("dampening", direction))
-                    if is_nonzero(group, "dampening")
-                    else direction
-                )
-                velocity = apply("add", times("momentum", widened(buffer._array)), push)
-                step.store(buffer, velocity)
-            direction = apply("add", direction, times("momentum", velocity)) if group["nesterov"] else velocity
-        step.store(parameter, apply("subtract", x, times("lr", direction)))
+@recipe
+def _descend(
+    v: Operands, *, weight_decay: bool, momentum: bool, dampening: bool, first: bool, nesterov: bool, maximize: bool
+) -> None:
+    direction = -v.grad if maximize else v.grad
+    if weight_decay:
+        direction += v.weight_decay * v.parameter
+    if first:
+        v.momentum_buffer = direction
+    elif momentum:
+        push = direction - v.dampening * direction if dampening else direction
+        v.momentum_buffer = v.momentum * v.momentum_buffer + push
+    if momentum:
+        direction = direction + v.momentum * v.momentum_buffer if nesterov else v.momentum_buffer
+    v.parameter -= v.lr * direction
