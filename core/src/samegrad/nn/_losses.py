@@ -1,86 +1,158 @@
-"""Loss functions."""
+"""The losses that compare an input and a target element by element. The two have one shape."""
 
-import math
-
-from .._arrays import layouts, operations
+from .._arrays import layouts
+from .._arrays.array import Array
 from .._autograd import views
-from .._autograd.linear import as_dtype, reshape
-from .._autograd.tape import recording
-from .._autograd.tensor import Tensor, checked_tensor, wrap
-from .._functions.choosing import where
-from .._functions.manipulation import moveaxis
-from .._functions.operands import FLOATS, number, placed, single, widened
-from .._functions.products import as_rows
-from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._activations import log_softmax
+from .._autograd.linear import as_dtype
+from .._autograd.primitive import Primitive
+from .._autograd.tensor import Tensor, checked_tensor
+from .._functions.arithmetic import log
+from .._functions.choosing import clip, where
+from .._functions.elementary import exp, log1p
+from .._functions.operands import FLOATS, number, promoted, widened
+from ..contract import DType
+from ..contract.errors import InvalidValueError
+from ._activations import logsigmoid
+from ._arguments import not_negative, one_of
+from ._steps import compute, update
 
 
-def cross_entropy(
+def checked_reduction(reduction: str) -> str:
+    return one_of(reduction, ("mean", "sum", "none"), "reduction")
+
+
+def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None) -> Tensor:
+    """The squared differences. With a weight for each, the mean is over the weights.
+
+    >>> F.mse_loss(sg.asarray([1.0, 3.0]), sg.zeros(2)).item()
+    5.0
+    """
+    dtype, x, y, weight = _operands("mse_loss", input, target, weight)
+    return _reduced((x - y) ** 2, weight, reduction, dtype, over_weights=True)
+
+
+def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None) -> Tensor:
+    """The absolute differences. With a weight for each, the mean is over the weights.
+
+    >>> F.l1_loss(sg.asarray([1.0, -3.0]), sg.zeros(2)).item()
+    2.0
+    """
+    dtype, x, y, weight = _operands("l1_loss", input, target, weight)
+    return _reduced(abs(x - y), weight, reduction, dtype, over_weights=True)
+
+
+def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0) -> Tensor:
+    """`huber_loss` divided by its `delta`, which is `beta`. At 0 that is `l1_loss`.
+
+    >>> F.smooth_l1_loss(sg.asarray([1.0, 3.0]), sg.zeros(2), reduction="none", beta=2).tolist()
+    [0.25, 2.0]
+    """
+    dtype, x, y, _ = _operands("smooth_l1_loss", input, target, None)
+    beta = not_negative(beta, "beta")
+    return _reduced(_huber(x - y, beta) / beta if beta else abs(x - y), None, reduction, dtype)
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
+    """Half the squared difference up to a difference of `delta`, and a straight line from there on.
+
+    >>> F.huber_loss(sg.asarray([1.0, 3.0]), sg.zeros(2), "none", delta=2).tolist()
+    [0.5, 4.0]
+    """
+    dtype, x, y, weight = _operands("huber_loss", input, target, weight)
+    if not number(delta, "delta") > 0:
+        raise InvalidValueError(f"delta must be above 0, not {delta}")
+    return _reduced(_huber(x - y, float(delta)), weight, reduction, dtype)
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    """The cross entropy of probabilities against targets from 0 to 1. No logarithm counts as less than -100.
+
+    An input outside of 0 to 1 gives NaN.
+
+    >>> round(F.binary_cross_entropy(sg.asarray([0.5]), sg.asarray([1.0])).item(), 3)
+    0.693
+    """
+    dtype, x, y, weight = _operands("binary_cross_entropy", input, target, weight)
+    return _reduced(_binary_entropy(x, y), weight, reduction, dtype)
+
+
+def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
     *,
-    ignore_index: int = -100,
     reduction: str = "mean",
-    label_smoothing: float = 0.0,
+    pos_weight: Tensor | None = None,
 ) -> Tensor:
-    """The cross entropy of logits, whose axis 1 is the class, against class numbers or class probabilities.
+    """`binary_cross_entropy` of `sigmoid(input)`, without its limits. `pos_weight` scales the positive part.
 
-    `weight` has one value for each class. The mean is over the weights of the targets that are not `ignore_index`.
+    >>> F.binary_cross_entropy_with_logits(sg.asarray([-1000.0]), sg.asarray([1.0])).item()
+    1000.0
+    """
+    dtype, x, y, weight = _operands("binary_cross_entropy_with_logits", input, target, weight)
+    positive = y if pos_weight is None else y * _fitted(pos_weight, "pos_weight", x)
+    return _reduced((y - 1) * logsigmoid(-x) - positive * logsigmoid(x), weight, reduction, dtype)
 
-    >>> round(F.cross_entropy(sg.zeros((3, 2)), sg.asarray([0, 1, 1])).item(), 3)
+
+def kl_div(input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False) -> Tensor:
+    """`target * (log(target) - input)`. The reduction "batchmean", the sum over the batch size, is the divergence.
+
+    >>> round(F.kl_div(sg.log(sg.asarray([[0.5, 0.5]])), sg.asarray([[1.0, 0.0]]), reduction="batchmean").item(), 3)
     0.693
     """
-    logits, target = single("take the cross entropy of", input, FLOATS), checked_tensor(target, "the target")
-    placed("take the cross entropy of", [logits, target, *([] if weight is None else [weight])])
-    smoothing = number(label_smoothing, "label_smoothing")
-    if reduction not in ("mean", "sum", "none"):
-        raise InvalidValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    if not 0 <= smoothing <= 1:
-        raise InvalidValueError(f"label_smoothing must be from 0 to 1, not {smoothing}")
-    if not logits.ndim:
-        raise InvalidValueError("the logits need an axis of classes, and these are 0-d")
-    axis = min(1, logits.ndim - 1)
-    classes, shape = logits.shape[axis], (*logits.shape[:axis], *logits.shape[axis + 1 :])
-    if target.dtype.kind == "b":
-        raise InvalidTypeError("the target holds integer classes or float probabilities, not bool")
-    wanted = logits.shape if target.dtype.kind == "f" else shape
-    if target.shape != wanted:
+    dtype, x, y, _ = _operands("kl_div", input, target, None)
+    losses = exp(y) * (y - x) if log_target else y * (log(where(y == 0, 1, y)) - x)
+    if one_of(reduction, ("mean", "batchmean", "sum", "none"), "reduction") == "batchmean":
+        return as_dtype(losses.sum() / (x.shape[0] if x.ndim else 1), dtype)
+    return _reduced(losses, None, reduction, dtype)
+
+
+def _huber(difference: Tensor, delta: float) -> Tensor:
+    near = clip(difference, -delta, delta)
+    return near * (difference - near * 0.5)
+
+
+def _binary_entropy_values(x: Array, y: Array) -> Array:
+    of_one = update("maximum", compute("log", x), -100)
+    of_zero = update("maximum", update("log1p", compute("negative", x)), -100)
+    return update("subtract", update("multiply", of_zero, compute("subtract", y, 1)), update("multiply", of_one, y))
+
+
+# The bounds are PyTorch's, which keep the gradient finite at 0 and 1.
+_binary_entropy = Primitive(
+    _binary_entropy_values,
+    lambda g, x, y: g * (x - y) / clip(x * (1 - x), 1e-12),
+    lambda g, x: g * (clip(log1p(-x), -100) - clip(log(x), -100)),
+)
+
+
+def _operands(
+    name: str, input: Tensor, target: Tensor, weight: Tensor | None
+) -> tuple[DType, Tensor, Tensor, Tensor | None]:
+    """The result's dtype, and the operands in the dtype that it is computed in."""
+    x, y = promoted("take the loss of", (input, target), FLOATS)
+    if x.shape != y.shape:
         raise InvalidValueError(
-            f"for logits of shape {logits.shape}, a {target.dtype} target needs the shape {wanted}, not {target.shape}"
+            f"{name} needs an input and a target of one shape, not {x.shape} and {y.shape}; "
+            "reshape one, or use samegrad.broadcast_to if that is what you mean"
         )
-    if weight is not None and checked_tensor(weight, "weight").shape != (classes,):
-        raise InvalidValueError(f"weight needs one value for each of {classes} classes, not the shape {weight.shape}")
-
-    scores = log_softmax(as_rows(moveaxis(widened(logits), axis, -1)), -1)
-    weight = None if weight is None else as_dtype(weight, scores.dtype)
-    count: Tensor | int = math.prod(shape)
-    if target.dtype.kind == "f":
-        chances = as_dtype(as_rows(moveaxis(target, axis, -1)), scores.dtype)
-        chances = chances * (1 - smoothing) + smoothing / max(classes, 1) if smoothing else chances
-        losses = -((scores if weight is None else scores * weight) * chances).sum(1)
-    else:
-        labels = reshape(target, (target.size,))
-        losses, count = _of_labels(scores, labels, weight, layouts.integer(ignore_index, "ignore_index"), smoothing)
-    if reduction == "none":
-        return as_dtype(reshape(losses, shape), logits.dtype)
-    return as_dtype(losses.sum() / count if reduction == "mean" else losses.sum(), logits.dtype)
+    wide = widened(x)
+    return x.dtype, wide, widened(y), None if weight is None else _fitted(weight, "weight", wide)
 
 
-def _of_labels(
-    scores: Tensor, labels: Tensor, weight: Tensor | None, ignore_index: int, smoothing: float
-) -> tuple[Tensor, Tensor]:
-    """The loss of each row, and the total weight of the rows."""
-    rows, classes = scores.shape
-    counted = labels != ignore_index
-    # A negative label is an error here, where an index would count from the end.
-    columns = operations.check_index(where(counted, labels, 0)._array, classes, wrap=False)
-    picked = views.gather(scores, (operations.arange(rows, scores.device), columns), recording.get())
-    if weight is None:
-        shares = as_dtype(counted, scores.dtype)
-    else:
-        shares = where(counted, weight[wrap(columns)], 0)
-        picked, scores = picked * shares, scores * weight if smoothing else scores
-    if smoothing:
-        picked = picked * (1 - smoothing) + scores.sum(1) * (smoothing / max(classes, 1))
-    return where(counted, -picked, 0), shares.sum()
+def _fitted(weight: Tensor, name: str, x: Tensor) -> Tensor:
+    if layouts.broadcast_shapes([checked_tensor(weight, name).shape, x.shape]) != x.shape:
+        raise InvalidValueError(f"{name} of shape {weight.shape} does not broadcast to the input's {x.shape}")
+    return views.broadcast(as_dtype(weight, x.dtype), x.shape)
+
+
+def _reduced(losses: Tensor, weight: Tensor | None, reduction: str, dtype: DType, over_weights: bool = False) -> Tensor:
+    losses = losses if weight is None else losses * weight
+    if checked_reduction(reduction) != "none":
+        count = weight.sum() if over_weights and weight is not None else losses.size
+        losses = losses.sum() / count if reduction == "mean" else losses.sum()
+    return as_dtype(losses, dtype)

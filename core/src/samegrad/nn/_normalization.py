@@ -1,7 +1,12 @@
-"""Layer normalization, a fused primitive: optional kernels, a decomposition and one joint rule."""
+"""Normalization along the last axes.
+
+Layer normalization is the model of a fused primitive: optional kernels, a decomposition and one joint rule.
+"""
 
 import math
 from collections.abc import Sequence
+
+import numpy as np
 
 from .._arrays import dispatch, layouts
 from .._arrays.array import Array
@@ -10,8 +15,10 @@ from .._autograd.fused import Fused
 from .._autograd.linear import as_dtype, constant, reshape
 from .._autograd.tensor import Tensor, wrap
 from .._functions.elementary import sqrt
-from .._functions.operands import FLOATS, number, promoted, widened
+from .._functions.operands import FLOATS, promoted, widened
 from ..contract.errors import InvalidValueError
+from ._arguments import not_negative
+from ._standardizing import Standardizing
 
 
 def _decomposition(x: Tensor, weight: Tensor, bias: Tensor, *, eps: float) -> Sequence[Tensor]:
@@ -55,6 +62,30 @@ def layer_norm(
     >>> F.layer_norm(sg.asarray([[1.0, 3.0]]), (2,), eps=0).tolist()
     [[-1.0, 1.0]]
     """
+    x, rows, affine = _as_rows(input, normalized_shape, weight, bias)
+    return as_dtype(reshape(_layer_norm(rows, *affine, eps=not_negative(eps, "eps")), x.shape), x.dtype)
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: ShapeLike, weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """Give the last axes, of shape `normalized_shape`, a mean square of 1; then scale them.
+
+    `eps` defaults to the precision of the dtype, which for float16 is that of float32.
+
+    >>> F.rms_norm(sg.asarray([[3.0, -3.0]]), (2,), eps=0).tolist()
+    [[1.0, -1.0]]
+    """
+    x, rows, (scale, shift) = _as_rows(input, normalized_shape, weight, None)
+    eps = float(np.finfo(rows.dtype).eps) if eps is None else not_negative(eps, "eps")
+    result, _, _ = Standardizing((1,), eps, centred=False)(rows, scale[None], shift[None])
+    return as_dtype(reshape(result, x.shape), x.dtype)
+
+
+def _as_rows(
+    input: Tensor, normalized_shape: ShapeLike, weight: Tensor | None, bias: Tensor | None
+) -> tuple[Tensor, Tensor, list[Tensor]]:
+    """The promoted input, the rows to normalize, and a weight and a bias as long as a row."""
     given = {name: each for name, each in (("weight", weight), ("bias", bias)) if each is not None}
     x, *others = promoted("normalize", [input, *given.values()], FLOATS)
     shape = layouts.checked_shape(normalized_shape)
@@ -68,4 +99,4 @@ def layer_norm(
         if each.shape != shape:
             raise InvalidValueError(f"the {name} has shape {each.shape}, but normalized_shape is {shape}")
         affine[name] = reshape(widened(each), (width,))
-    return as_dtype(reshape(_layer_norm(rows, *affine.values(), eps=float(number(eps, "eps"))), x.shape), x.dtype)
+    return x, rows, list(affine.values())

@@ -1,0 +1,154 @@
+"""Scaled dot-product attention, a fused primitive that keeps no matrix of scores for the backward pass."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import layouts, operations
+from .._arrays.array import Array
+from .._arrays.operations import matmul
+from .._autograd import views
+from .._autograd.fused import Fused
+from .._autograd.linear import as_dtype, reshape
+from .._autograd.tensor import Tensor, checked_tensor, wrap
+from .._functions.choosing import where
+from .._functions.operands import FLOATS, number, placed, promoted, widened
+from ..contract import Shape
+from ..contract.errors import InvalidTypeError, InvalidValueError
+from ._arguments import fraction
+from ._dropout import survivors, thinned
+from ._softmax import softmax
+from ._steps import along, compute, transposed, update
+
+
+class _Attention(NamedTuple):
+    """Its inputs are the query, the key and the value; then if `biased` a bias for the scores; then dropout's mask.
+
+    All have the same leading axes.
+    """
+
+    scale: float
+    biased: bool
+    dropout: float
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        return Fused(self._decomposition, self._values, self._rule)(*inputs)
+
+    def _decomposition(self, query: Tensor, key: Tensor, value: Tensor, *masks: Tensor) -> Sequence[Tensor]:
+        weights = attention_weights(query * self.scale, key, masks[0] if self.biased else None)
+        return ((thinned(weights, masks[-1], self.dropout) if self.dropout else weights) @ value,)
+
+    def _values(self, query: Array, key: Array, value: Array, *masks: Array) -> Sequence[Array]:
+        scores, last = self._scores(query, key, masks), (len(query.spec.shape) - 1,)
+        # A query that may see no key has only -inf. With these two bounds its weights are 0, not NaN.
+        shift = update("maximum", along("max", scores, last), float(np.finfo(scores.spec.dtype).min))
+        powers = update("exp", update("subtract", scores, shift))
+        total = update("maximum", along("sum", powers, last), 1)
+        return update("divide", matmul(self._thin(powers, masks), value), total), shift, total
+
+    def _rule(self, grad: Tensor, *saved: Tensor) -> Sequence[Tensor]:
+        query, key, value, *masks, shift, total = [each._array for each in saved]
+        *gradients, of_scores = self._gradients(grad._array, query, key, value, masks, shift, total)
+        return list(map(wrap, (*gradients, *[of_scores] * len(masks))))  # dropout's mask never asks for one
+
+    def _gradients(
+        self, grad: Array, query: Array, key: Array, value: Array, masks: Sequence[Array], shift: Array, total: Array
+    ) -> Sequence[Array]:
+        weights = update("divide", update("exp", update("subtract", self._scores(query, key, masks), shift)), total)
+        of_scores = update("multiply", self._thin(matmul(grad, transposed(value)), masks), weights)
+        update(
+            "subtract", of_scores, compute("multiply", weights, along("sum", of_scores, (len(grad.spec.shape) - 1,)))
+        )
+        return (
+            update("multiply", matmul(of_scores, key), self.scale),
+            update("multiply", matmul(transposed(of_scores), query), self.scale),
+            matmul(transposed(self._thin(weights, masks)), grad),
+            of_scores,
+        )
+
+    def _scores(self, query: Array, key: Array, masks: Sequence[Array]) -> Array:
+        scores = matmul(compute("multiply", query, self.scale), transposed(key))
+        return update("add", scores, masks[0]) if self.biased else scores
+
+    def _thin(self, x: Array, masks: Sequence[Array]) -> Array:
+        """Apply dropout in place."""
+        if not self.dropout:
+            return x
+        update("multiply", x, operations.cast(masks[-1], x.spec.dtype))
+        return update("multiply", x, 1 / (1 - self.dropout) if self.dropout < 1 else 0)
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """`softmax(query @ key.mT * scale) @ value`, over the last two axes. The scale defaults to `width ** -0.5`.
+
+    A bool mask is true where a query may see a key, and a float mask is added to the scores. With `is_causal`, query
+    `i` sees the keys up to `i`. A query that sees no key gives zeros. With `enable_gqa`, consecutive heads of the
+    query, along axis -3, share a head of the key and the value.
+
+    >>> x = sg.zeros((2, 1))
+    >>> F.scaled_dot_product_attention(x, x, sg.asarray([[2.0], [4.0]]), is_causal=True).tolist()
+    [[2.0], [3.0]]
+    """
+    inputs = promoted("attend to", (query, key, value), FLOATS)
+    query, key, value = map(widened, inputs)
+    shapes = f"{query.shape}, {key.shape} and {value.shape}"
+    if enable_gqa:
+        key, value = _shared_heads(key, query, shapes), _shared_heads(value, query, shapes)
+    batch = layouts.broadcast_shapes([x.shape[:-2] for x in (query, key, value)])
+    too_few = min(query.ndim, key.ndim, value.ndim) < 2
+    if batch is None or too_few or query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
+        raise InvalidValueError(
+            f"attention needs a query (..., L, E), a key (..., S, E) and a value (..., S, Ev), not {shapes}"
+        )
+    shape, dropout = (*batch, query.shape[-2], key.shape[-2]), fraction(dropout_p, "dropout_p")
+    scale = max(query.shape[-1], 1) ** -0.5 if scale is None else float(number(scale, "scale"))
+    bias = score_bias(attn_mask, is_causal, shape, query)
+    masks = [] if bias is None else [views.broadcast(bias, shape)]
+    masks += [survivors(shape, dropout, query.device)] if dropout else []
+    operands = [views.broadcast(x, (*batch, *x.shape[-2:])) for x in (query, key, value)]
+    return as_dtype(_Attention(scale, bias is not None, dropout)(*operands, *masks), inputs[0].dtype)
+
+
+def attention_weights(scaled_query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
+    """The weights as a tensor of their own, with zeros for a query that sees no key."""
+    scores = scaled_query @ key.mT
+    if bias is None:
+        return softmax(scores, -1)
+    blind = (bias == -math.inf).all(-1, keepdims=True)
+    return where(blind, 0, softmax(scores + where(blind, 0, bias), -1))
+
+
+def score_bias(mask: Tensor | None, is_causal: bool, shape: Shape, like: Tensor) -> Tensor | None:
+    """What to add to scores of that shape."""
+    bias = None
+    if mask is not None:
+        placed("attend to", (like, checked_tensor(mask, "attn_mask")))
+        if mask.dtype.kind not in "bf":
+            raise InvalidTypeError(f"attn_mask must be bool or float, not {mask.dtype}")
+        if layouts.broadcast_shapes([mask.shape, shape]) != shape:
+            raise InvalidValueError(f"attn_mask of shape {mask.shape} does not broadcast to the scores' {shape}")
+        bias = as_dtype(where(mask, 0.0, -math.inf) if mask.dtype.kind == "b" else mask, like.dtype)
+    if is_causal:
+        rows, columns = (wrap(operations.arange(length, like.device)) for length in shape[-2:])
+        bias = as_dtype(where(columns <= rows[:, None], 0.0 if bias is None else bias, -math.inf), like.dtype)
+    return bias
+
+
+def _shared_heads(x: Tensor, query: Tensor, shapes: str) -> Tensor:
+    if min(x.ndim, query.ndim) < 3 or not x.shape[-3] or query.shape[-3] % x.shape[-3]:
+        raise InvalidValueError(f"with enable_gqa the heads of the key and the value must divide the query's: {shapes}")
+    *batch, heads, length, width = x.shape
+    repeated = views.broadcast(x[..., None, :, :], (*batch, heads, query.shape[-3] // heads, length, width))
+    return reshape(repeated, (*batch, query.shape[-3], length, width))

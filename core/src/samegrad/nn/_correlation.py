@@ -1,0 +1,100 @@
+"""Convolution and its two transposes. Each is bilinear, and the other two are its derivatives.
+
+The input is `(batch, channels, *size)`, the weight `(outputs, channels / groups, *kernel)` and the output
+`(batch, outputs, *positions)`. Each tile is one matrix product for each group, with a column for each position.
+"""
+
+import math
+
+from .._arrays import dispatch, operations
+from .._arrays.array import Array
+from .._arrays.operations import matmul, reshape, subscript
+from .._autograd.primitive import Primitive
+from ..contract import Shape
+from ._steps import permuted, transposed, update
+from ._windows import Windows
+
+
+def _output(x: Array, weight: Array, windows: Windows, groups: int) -> Array:
+    batch, channels = x.spec.shape[:2]
+    spec = x.spec.reshaped((batch, weight.spec.shape[0], *windows.positions))
+    if not x.spec.size or not spec.size:
+        return operations.full(0, spec)
+    out, patches, filters = dispatch.allocate(spec), windows.of(x), _grouped(weight, groups)
+    for tile in windows.tiles(batch, channels):
+        target = _by_channel(subscript(out, *tile))
+        product = matmul(filters, _columns(subscript(patches, *tile), groups))
+        dispatch.call("copy", (reshape(product, target.spec.shape),), target)
+    return out
+
+
+def _input_gradient(grad: Array, weight: Array, windows: Windows, groups: int) -> Array:
+    batch, channels = grad.spec.shape[0], weight.spec.shape[1] * groups
+    canvas = windows.canvas(grad.spec.reshaped((batch, channels)))
+    if grad.spec.size and channels:
+        patches, filters = windows.on(canvas), transposed(_grouped(weight, groups))
+        for tile in windows.tiles(batch, channels):
+            target = subscript(patches, *tile)
+            order = _column_order(target.spec.shape)
+            product = matmul(filters, _grouped(_by_channel(subscript(grad, *tile)), groups))
+            values = reshape(product, tuple([target.spec.shape[axis] for axis in order]))
+            windows.add(permuted(values, *map(order.index, range(len(order)))), target)
+    return windows.cropped(canvas)
+
+
+def _weight_gradient(x: Array, grad: Array, windows: Windows, groups: int) -> Array:
+    batch, channels = x.spec.shape[:2]
+    spec = x.spec.reshaped((grad.spec.shape[1], channels // groups, *windows.kernel))
+    if not batch or not spec.size:
+        return operations.full(0, spec)
+    total, patches = dispatch.allocate(spec), windows.of(x)
+    sums = _grouped(total, groups)
+    for number, tile in enumerate(windows.tiles(batch, channels)):
+        rows = _grouped(_by_channel(subscript(grad, *tile)), groups)
+        if number:
+            update("add", sums, matmul(rows, transposed(_columns(subscript(patches, *tile), groups))))
+        else:
+            dispatch.call("matmul", (rows, transposed(_columns(subscript(patches, *tile), groups))), sums)
+    return total
+
+
+def _by_channel(x: Array) -> Array:
+    return permuted(x, 1, 0, *range(2, len(x.spec.shape)))
+
+
+def _grouped(x: Array, groups: int, leading: int = 1) -> Array:
+    """A matrix for each group, whose rows are its share of the leading axes."""
+    shape = x.spec.shape
+    return reshape(x, (groups, math.prod(shape[:leading]) // groups, math.prod(shape[leading:])))
+
+
+def _column_order(shape: Shape) -> list[int]:
+    """The axes of windows as `(channels, *kernel, batch, *positions)`."""
+    first_tap = len(shape) // 2 + 1
+    return [1, *range(first_tap, len(shape)), 0, *range(2, first_tap)]
+
+
+def _columns(patches: Array, groups: int) -> Array:
+    order = _column_order(patches.spec.shape)
+    # Where strides alone could give the matrix, its rows may overlap, which no fast matrix product takes.
+    return _grouped(dispatch.packed(permuted(patches, *order)), groups, order.index(0))
+
+
+convolved: Primitive = Primitive(
+    _output,
+    lambda g, weight, windows, groups: transposed_for_input(g, weight, windows, groups),
+    lambda g, x, windows, groups: transposed_for_weight(x, g, windows, groups),
+    arguments="x weight windows groups",
+)
+transposed_for_input: Primitive = Primitive(
+    _input_gradient,
+    lambda g, weight, windows, groups: convolved(g, weight, windows, groups),
+    lambda g, y, windows, groups: transposed_for_weight(g, y, windows, groups),
+    arguments="y weight windows groups",
+)
+transposed_for_weight: Primitive = Primitive(
+    _weight_gradient,
+    lambda g, y, windows, groups: transposed_for_input(y, g, windows, groups),
+    lambda g, x, windows, groups: convolved(x, g, windows, groups),
+    arguments="x y windows groups",
+)

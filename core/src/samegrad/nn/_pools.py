@@ -1,0 +1,128 @@
+"""The primitives of pooling, over arrays `(batch, channels, *size)`."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+from .._arrays import dispatch, operations
+from .._arrays.array import Array, Spec
+from .._arrays.operations import subscript
+from .._autograd.primitive import Primitive
+from .._autograd.tensor import Tensor, wrap
+from ..contract import dtypes
+from ._steps import compute, permuted, update
+from ._windows import Tile, Windows
+
+# Up to this many taps, a kernel call for each is faster than a reduction over such short axes, and fuses better.
+_FEW_TAPS = 16
+
+
+def _combined(kernel: str, patches: Array, windows: Windows) -> Array:
+    """`sum` or `max` over the taps."""
+    rank = len(windows.size) + 2
+    if not 1 < windows.taps <= _FEW_TAPS:
+        return operations.reduce(kernel, patches, tuple(range(rank, len(patches.spec.shape))), keepdims=False)
+    first, second, *others = [
+        subscript(patches, *[slice(None)] * rank, *tap) for tap in itertools.product(*map(range, windows.kernel))
+    ]
+    pairwise = "add" if kernel == "sum" else "maximum"
+    out = compute(pairwise, first, second)
+    for tap in others:
+        update(pairwise, out, tap)
+    return out
+
+
+def _taps_first(x: Array, windows: Windows) -> Array:
+    """A view in whose order a new array is quick to fill and to take apart by tap."""
+    rank = len(windows.size) + 2
+    return permuted(x, *range(rank, len(x.spec.shape)), *range(rank))
+
+
+def _taps_last(x: Array, windows: Windows) -> Array:
+    axes = len(windows.size)
+    return permuted(x, *range(axes, len(x.spec.shape)), *range(axes))
+
+
+def _tiled(spec: Spec, windows: Windows, kernel: str, terms: Callable[[Tile], Array]) -> Array:
+    """Combine the terms of each tile, which have their taps first, into one array."""
+    out = dispatch.allocate(spec)
+    for tile in windows.tiles(*spec.shape[:2]):
+        dispatch.call("copy", (_combined(kernel, _taps_last(terms(tile), windows), windows),), subscript(out, *tile))
+    return out
+
+
+def _part(patches: Array, tile: Tile, windows: Windows) -> Array:
+    return _taps_first(subscript(patches, *tile), windows)
+
+
+def _ranks(like: Array, windows: Windows) -> Array:
+    """Windows over a countdown from the first element of each channel to 1 at the last. The padding has 0."""
+    size = math.prod(windows.size)
+    countdown = compute("subtract", size, operations.arange(size, like.spec.device))
+    countdown = countdown if size >> 31 else operations.as_dtype(countdown, dtypes.int32)
+    ranks = windows.of(operations.reshape(countdown, (1, 1, *windows.size)))
+    return operations.broadcast_to(ranks, (*like.spec.shape[:2], *ranks.spec.shape[2:]))
+
+
+def winners(x: Array, largest: Array, windows: Windows) -> Array:
+    """The rank of the first element of each window that is its largest, or is NaN."""
+    patches, ranks = windows.of(x), _ranks(x, windows)
+
+    def candidates(tile: Tile) -> Array:
+        values = _part(patches, tile, windows)
+        hits = compute("equal", values, subscript(largest, *tile))
+        update("bitwise_or", hits, compute("not_equal", values, values))
+        return update("multiply", operations.cast(hits, ranks.spec.dtype), _part(ranks, tile, windows))
+
+    return _tiled(largest.spec.retyped(ranks.spec.dtype), windows, "max", candidates)
+
+
+def _where_won(values: Array, won: Array, ranks: Array, tile: Tile, windows: Windows) -> Array:
+    return compute("where", compute("equal", _part(ranks, tile, windows), subscript(won, *tile)), values, 0)
+
+
+def _to_winners(grad: Array, won: Array, windows: Windows) -> Array:
+    canvas, ranks = windows.canvas(grad.spec), _ranks(grad, windows)
+    for tile in windows.tiles(*grad.spec.shape[:2]):
+        shares = _where_won(subscript(grad, *tile), won, ranks, tile, windows)
+        windows.add(_taps_last(shares, windows), subscript(windows.on(canvas), *tile))
+    return windows.cropped(canvas)
+
+
+def _from_winners(x: Array, won: Array, windows: Windows) -> Array:
+    patches, ranks = windows.of(x), _ranks(x, windows)
+
+    def terms(tile: Tile) -> Array:
+        return _where_won(_part(patches, tile, windows), won, ranks, tile, windows)
+
+    return _tiled(won.spec.retyped(x.spec.dtype), windows, "sum", terms)
+
+
+def _to_all_taps(grad: Array, windows: Windows) -> Array:
+    canvas = windows.canvas(grad.spec)
+    repeated = operations.broadcast_to(grad, (*windows.kernel, *grad.spec.shape))
+    windows.add(_taps_last(repeated, windows), windows.on(canvas))
+    return windows.cropped(canvas)
+
+
+def _largest_rule(g: Tensor, x: Tensor, out: Tensor, windows: Windows) -> Tensor:
+    # The layers on either side usually keep these two anyway, so finding the winners only now costs no memory.
+    return _spread(g, wrap(winners(x._array, out._array, windows)), windows)
+
+
+largest = Primitive(
+    lambda x, windows: _combined("max", windows.of(x, -math.inf), windows), _largest_rule, arguments="x windows"
+)
+_spread: Primitive = Primitive(
+    _to_winners, lambda g, won, windows: _picked(g, won, windows), None, arguments="x won windows"
+)
+_picked: Primitive = Primitive(
+    _from_winners, lambda g, won, windows: _spread(g, won, windows), None, arguments="x won windows"
+)
+
+summed: Primitive = Primitive(
+    lambda x, windows: _combined("sum", windows.of(x), windows),
+    lambda g, windows: _repeated(g, windows),
+    arguments="x windows",
+)
+_repeated: Primitive = Primitive(_to_all_taps, lambda g, windows: summed(g, windows), arguments="x windows")
