@@ -1,0 +1,1 @@
+"""`Module` and the layers, which hold parameters and settings for the functions one folder up."""
