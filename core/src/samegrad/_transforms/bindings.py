@@ -53,6 +53,9 @@ class Reach:
     a tensor that the trace does use.
 
     An object with a method `_reaches` lists what it holds, and sees to it itself that changes to that are noticed.
+
+    One with a method `_watched_attributes` is a module. Wherever the code names a way to it, its settings count like
+    an argument's, and the method lists the attributes that the library's code reads, which the search does not look at.
     """
 
     def __init__(self, function: Callable[..., Any], values: Iterable[Any]) -> None:
@@ -64,13 +67,16 @@ class Reach:
         self._reads: set[str] = set()
         self._unnamed: defaultdict[str, list[_Step]] = defaultdict(list)
         self._nones: list[Binding] = []
+        self._modules: dict[int, tuple[Any, set[str]]] = {}
         objects = [value for value in values if not isinstance(value, (Tensor, *_PLAIN))]
         self._pending = deque([function, *objects])
         self._seen, self._steps = set(map(id, self._pending)), 0
         self._search(all_attributes=False)
         self._named_ids = set(self._seen)
         self._named = [*self._watched, *[_no_tensor(none) for none in self._nones if none.key in self._reads]]
-        self._settings = self._settings_of([*objects, function.__self__] if inspect.ismethod(function) else objects)
+        self._named_modules = [module for module, _ in self._modules.values()]
+        owners = [function.__self__] if inspect.ismethod(function) else []
+        self._settings = self._settings_of([*objects, *owners, *self._named_modules])
         for steps in self._unnamed.values():
             self._follow(step for step in steps if not inspect.ismodule(step[0]))
         self._search(all_attributes=True)
@@ -80,7 +86,9 @@ class Reach:
         # A number or a list that the function changes itself, as when it counts its calls, is a constant.
         resized = {id(each.owner) for each in self._settings if each.get is _length and not each.holds()}
         found = [*self._named, *[each for each in self._settings if each.holds() and id(each.owner) not in resized]]
-        pending: list[Any] = list(filter(is_used, self.tensors))
+        used = list(filter(is_used, self.tensors))
+        found += [Binding(getattr, x, "_array", x._array) for x in used if hasattr(x, "_movable")]
+        pending: list[Any] = [*used, *self._named_modules]
         seen = set(map(id, pending))
         while pending:
             for holder, binding in self._holders[id(pending.pop())]:
@@ -98,6 +106,9 @@ class Reach:
     def _search(self, all_attributes: bool) -> None:
         while self._pending and self._steps < _MAX_STEPS:
             holder = self._pending.popleft()
+            if hasattr(type(holder), "_watched_attributes"):
+                self._modules[id(holder)] = holder, holder._watched_attributes()
+                self._name({"forward"})
             for value, binding in itertools.islice(self._contents(holder), _MAX_STEPS):
                 step = (holder, value, binding)
                 if binding and binding.get is getattr and value is None:
@@ -108,9 +119,17 @@ class Reach:
                     self._follow([step])
 
     def _is_unnamed(self, binding: Binding) -> bool:
-        if binding.get not in (getattr, _member) or binding.key in self._names:
+        if binding.get not in (getattr, _member) or binding.key in self._names or self._is_watched(binding):
             return False
         return not (isinstance(binding.owner, type) and binding.key.startswith("__") and binding.key != "__init__")
+
+    def _is_watched(self, binding: Binding) -> bool:
+        return id(binding.owner) in self._modules and binding.key in self._modules[id(binding.owner)][1]
+
+    def _name(self, attributes: Iterable[str]) -> None:
+        self._names.update(attributes)
+        for name in attributes:
+            self._follow(self._unnamed.pop(name, ()))
 
     def _follow(self, steps: Iterable[_Step]) -> None:
         for holder, value, binding in steps:
@@ -124,6 +143,7 @@ class Reach:
     def _settings_of(self, objects: list[Any]) -> list[Binding]:
         """What the code may read of these arguments, at any depth, other than their tensors."""
         found: list[Binding] = []
+        objects = list({id(each): each for each in objects}.values())
         seen = set(map(id, objects))
         for holder in objects:
             too_long = isinstance(holder, _COLLECTIONS) and len(holder) > _MAX_ITEMS
@@ -131,7 +151,7 @@ class Reach:
                 continue
             for value, binding in self._contents(holder):
                 names = self._names if callable(value) else self._reads
-                if binding and binding.get is getattr and binding.key not in names:
+                if binding and binding.get is getattr and binding.key not in names and not self._is_watched(binding):
                     continue
                 if binding and not isinstance(value, Tensor):
                     found.append(binding)
@@ -166,7 +186,7 @@ class Reach:
                 for name, value in list(vars(holder).items()):
                     yield value, Binding(_member, holder, name, value)
                 fixed = getattr(holder, "__bases__", ())
-        elif kind is types.SimpleNamespace or not _is_library(kind.__module__):
+        elif kind is types.SimpleNamespace or id(holder) in self._modules or not _is_library(kind.__module__):
             for name, value in _attributes(holder):
                 yield value, Binding(getattr, holder, name, value)
             fixed = (kind,)
@@ -180,9 +200,7 @@ class Reach:
         if not ours:
             names = _names_in(function.__code__)
             self._reads |= names.reads
-            self._names |= names.attributes
-            for name in names.attributes:
-                self._follow(self._unnamed.pop(name, ()))
+            self._name(names.attributes)
             scope = function.__globals__
             places += [(dict.get, scope, name) for name in names.variables if name in scope]
         for get, owner, key in places:

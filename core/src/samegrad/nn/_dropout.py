@@ -40,7 +40,7 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 
 def survivors(shape: Shape, p: float, device: Device) -> Tensor:
     """A mask that is false with probability `p`. It is the same for every dtype and device."""
-    return random.uniform(shape, device=device) >= p
+    return random.bernoulli(shape, p=1 - p, device=device)
 
 
 def thinned(x: Tensor, mask: Tensor, p: float) -> Tensor:

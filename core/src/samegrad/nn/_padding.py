@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from .._arrays import layouts
 from .._autograd.tensor import Tensor
-from .._functions import pad as pad_all_axes
 from .._functions.operands import single
+from .._functions.padding import pad as pad_all_axes
 from ..contract.errors import InvalidValueError
 from ._arguments import one_of
 

@@ -13,7 +13,7 @@ from .._autograd.linear import as_dtype, copy, reshape
 from .._autograd.tensor import Tensor
 from .._functions.conversion import asarray
 from .._functions.indexing import take
-from .._functions.operands import ANY, FLOATS, number, single, widened
+from .._functions.operands import FLOATS, ORDERED, number, single, widened
 from ..contract import Shape
 from ..contract.errors import InvalidValueError
 from ._arguments import one_of, per_axis
@@ -42,7 +42,7 @@ def interpolate(
     [[[0.0, 1.0, 3.0, 4.0]]]
     """
     nearest = one_of(mode, MODES, "mode").startswith("nearest")
-    x = single("interpolate", input, ANY if nearest else FLOATS)
+    x = single("interpolate", input, ORDERED if nearest else FLOATS)
     if x.ndim < 3 or 0 in x.shape[2:] or MODES[mode] not in (None, x.ndim - 2):
         wanted = MODES[mode] or "1 or more"
         raise InvalidValueError(f"mode {mode!r} needs (batch, channels) and {wanted} axes of values, not {x.shape}")

@@ -27,8 +27,19 @@ class CrossEntropyLoss(_Loss):
 
     _function = F.cross_entropy
 
-    def __init__(self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean", label_smoothing: float = 0.0) -> None:
-        self._remember(ignore_index=ignore_index, reduction=checked_reduction(reduction), label_smoothing=fraction(label_smoothing, "label_smoothing"))
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        *,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        label_smoothing: float = 0.0,
+    ) -> None:
+        self._remember(
+            ignore_index=ignore_index,
+            reduction=checked_reduction(reduction),
+            label_smoothing=fraction(label_smoothing, "label_smoothing"),
+        )
         self.register_buffer("weight", weight)
 
 
@@ -69,7 +80,9 @@ class BCEWithLogitsLoss(_Loss):
 
     _function = F.binary_cross_entropy_with_logits
 
-    def __init__(self, weight: Tensor | None = None, *, reduction: str = "mean", pos_weight: Tensor | None = None) -> None:
+    def __init__(
+        self, weight: Tensor | None = None, *, reduction: str = "mean", pos_weight: Tensor | None = None
+    ) -> None:
         self._remember(reduction=checked_reduction(reduction))
         self.register_buffer("weight", weight)
         self.register_buffer("pos_weight", pos_weight)

@@ -121,7 +121,7 @@ class Members:
         return cast(Tensor, self._find(target, self.named_buffers(remove_duplicate=False), "buffer"))
 
     def _watched_attributes(self) -> set[str]:
-        return {"forward", "_revision", *self._settings, *self._roles}
+        return {"_revision", *self._settings, *self._roles}
 
     def _revise(self) -> None:
         vars(self)["_revision"] += 1

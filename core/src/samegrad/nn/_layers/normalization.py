@@ -6,12 +6,12 @@ from ..._arrays import layouts
 from ..._arrays.layouts import ShapeLike
 from ..._arrays.promotion import DTypeLike, promote
 from ..._arrays.transaction import write_lock
-from ...contract import dtypes
 from ..._autograd.tape import pause
 from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices import selection
 from ..._devices.selection import DeviceLike
 from ..._functions.creation import ones, zeros
+from ...contract import dtypes
 from ...contract.errors import InvalidValueError
 from .. import functional as F
 from .. import init

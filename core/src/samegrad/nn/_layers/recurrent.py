@@ -30,7 +30,9 @@ class _Gated(Weighted):
         rows = KINDS[self.mode].gates * self.hidden_size
         bias = (rows,) if self.bias else None
         last = (projection, self.hidden_size) if projection else None
-        return dict(zip(_PARTS, [(rows, inputs), (rows, projection or self.hidden_size), bias, bias, last], strict=True))
+        return dict(
+            zip(_PARTS, [(rows, inputs), (rows, projection or self.hidden_size), bias, bias, last], strict=True)
+        )
 
     def _check(self, input: Tensor, rank: int, form: str) -> None:
         if checked_tensor(input, "the input").ndim not in (rank - 1, rank) or input.shape[-1] != self.input_size:
@@ -186,7 +188,9 @@ class RNN(_Recurrent):
     ) -> None:
         self.nonlinearity = one_of(nonlinearity, ("tanh", "relu"), "nonlinearity")
         self.mode = f"RNN_{nonlinearity.upper()}"
-        super().__init__(input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional, 0, device, dtype)
+        super().__init__(
+            input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional, 0, device, dtype
+        )
 
 
 class LSTMCell(_Cell):

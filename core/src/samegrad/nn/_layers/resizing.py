@@ -9,8 +9,23 @@ from .delegating import Delegating
 
 
 class _MaxPool(Delegating):
-    def __init__(self, kernel_size: ShapeLike, stride: ShapeLike | None = None, padding: ShapeLike = 0, dilation: ShapeLike = 1, return_indices: bool = False, ceil_mode: bool = False) -> None:
-        self._remember(kernel_size=kernel_size, stride=kernel_size if stride is None else stride, padding=padding, dilation=dilation, return_indices=return_indices, ceil_mode=ceil_mode)
+    def __init__(
+        self,
+        kernel_size: ShapeLike,
+        stride: ShapeLike | None = None,
+        padding: ShapeLike = 0,
+        dilation: ShapeLike = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        self._remember(
+            kernel_size=kernel_size,
+            stride=kernel_size if stride is None else stride,
+            padding=padding,
+            dilation=dilation,
+            return_indices=return_indices,
+            ceil_mode=ceil_mode,
+        )
 
 
 class _AdaptiveAverage(Delegating):
@@ -52,8 +67,21 @@ class AvgPool1d(Delegating):
 
     _function = F.avg_pool1d
 
-    def __init__(self, kernel_size: ShapeLike, stride: ShapeLike | None = None, padding: ShapeLike = 0, ceil_mode: bool = False, count_include_pad: bool = True) -> None:
-        self._remember(kernel_size=kernel_size, stride=kernel_size if stride is None else stride, padding=padding, ceil_mode=ceil_mode, count_include_pad=count_include_pad)
+    def __init__(
+        self,
+        kernel_size: ShapeLike,
+        stride: ShapeLike | None = None,
+        padding: ShapeLike = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        self._remember(
+            kernel_size=kernel_size,
+            stride=kernel_size if stride is None else stride,
+            padding=padding,
+            ceil_mode=ceil_mode,
+            count_include_pad=count_include_pad,
+        )
 
 
 class AvgPool2d(Delegating):
@@ -65,8 +93,23 @@ class AvgPool2d(Delegating):
 
     _function = F.avg_pool2d
 
-    def __init__(self, kernel_size: ShapeLike, stride: ShapeLike | None = None, padding: ShapeLike = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int | None = None) -> None:
-        self._remember(kernel_size=kernel_size, stride=kernel_size if stride is None else stride, padding=padding, ceil_mode=ceil_mode, count_include_pad=count_include_pad, divisor_override=divisor_override)
+    def __init__(
+        self,
+        kernel_size: ShapeLike,
+        stride: ShapeLike | None = None,
+        padding: ShapeLike = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> None:
+        self._remember(
+            kernel_size=kernel_size,
+            stride=kernel_size if stride is None else stride,
+            padding=padding,
+            ceil_mode=ceil_mode,
+            count_include_pad=count_include_pad,
+            divisor_override=divisor_override,
+        )
 
 
 class AdaptiveAvgPool1d(_AdaptiveAverage):
@@ -118,5 +161,18 @@ class Upsample(Delegating):
 
     _function = F.interpolate
 
-    def __init__(self, size: ShapeLike | None = None, scale_factor: float | Sequence[float] | None = None, mode: str = "nearest", align_corners: bool | None = None, recompute_scale_factor: bool | None = None) -> None:
-        self._remember(size=size, scale_factor=scale_factor, mode=mode, align_corners=align_corners, recompute_scale_factor=recompute_scale_factor)
+    def __init__(
+        self,
+        size: ShapeLike | None = None,
+        scale_factor: float | Sequence[float] | None = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+        recompute_scale_factor: bool | None = None,
+    ) -> None:
+        self._remember(
+            size=size,
+            scale_factor=scale_factor,
+            mode=mode,
+            align_corners=align_corners,
+            recompute_scale_factor=recompute_scale_factor,
+        )
