@@ -69,7 +69,7 @@ class Reach:
         self._nones: list[Binding] = []
         self._modules: dict[int, tuple[Any, set[str]]] = {}
         objects = [value for value in values if not isinstance(value, (Tensor, *_PLAIN))]
-        self._pending = deque([function, *objects])
+        self._pending: deque[Any] = deque([function, *objects])
         self._seen, self._steps = set(map(id, self._pending)), 0
         self._search(all_attributes=False)
         self._named_ids = set(self._seen)

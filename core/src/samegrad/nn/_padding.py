@@ -35,4 +35,4 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     grown = [(max(before, 0), max(after, 0)) for before, after in pairs]
     if mode == "circular":  # it wraps around what is left
         return pad_all_axes(x[*kept], grown, "wrap")
-    return pad_all_axes(x, grown, _MODES[mode], constant_values=value or 0)[*kept]
+    return pad_all_axes(x, grown, _MODES[mode], constant_values=value if mode == "constant" else None)[*kept]

@@ -19,7 +19,7 @@ from ..contract.errors import InvalidValueError
 from ._arguments import one_of, per_axis
 from ._pooling import adaptive_mean
 
-_Floats = NDArray[np.float64]
+_Floats = NDArray[Any]
 
 # The number of spatial axes that each mode takes; None for any.
 MODES = {"nearest": None, "nearest-exact": None, "area": None, "linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}

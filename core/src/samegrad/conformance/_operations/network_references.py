@@ -57,7 +57,7 @@ def scaled_dot_product_attention(query: Any, key: Any, value: Any, mask: Any = N
     if mask is not None:
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if is_causal:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(*scores.shape[-2:], dtype=np.bool_), scores, -np.inf)
     return np.nan_to_num(softmax(scores, -1)) @ value
 
 
@@ -67,7 +67,7 @@ def embedding(indices: Any, weight: Any) -> Any:
 
 def pad(x: Any, pad: Shape, mode: Any = "constant") -> Any:
     pairs = [(0, 0)] * (x.ndim - len(pad) // 2) + np.reshape(pad, (-1, 2))[::-1].tolist()
-    return np.pad(x, pairs, {"replicate": "edge", "circular": "wrap"}.get(mode, mode))  # type: ignore[call-overload]
+    return np.pad(x, pairs, {"replicate": "edge", "circular": "wrap"}.get(mode, mode))  # type: ignore[arg-type]
 
 
 def sigmoid(x: Any) -> Any:

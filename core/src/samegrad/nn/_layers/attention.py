@@ -112,11 +112,11 @@ class MultiheadAttention(Weighted):
         return result, weights if weights is None or query.ndim == 3 else weights[0]
 
     def _check(self, *inputs: Tensor) -> None:
-        query, key, value = shapes = [checked_tensor(x, "an input of attention").shape for x in inputs]
+        query, key, value = [checked_tensor(x, "an input of attention").shape for x in inputs]
         batch = slice(0, 1) if self.batch_first else slice(1, 2)
         widths = self.embed_dim, self.kdim, self.vdim
         if (
-            {len(shape) for shape in shapes} not in ({2}, {3})
+            {x.ndim for x in inputs} not in ({2}, {3})
             or (query[-1], key[-1], value[-1]) != widths
             or key[:-1] != value[:-1]
             or (len(query) == 3 and query[batch] != key[batch])

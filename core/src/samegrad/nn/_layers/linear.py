@@ -86,7 +86,7 @@ class Embedding(Weighted):
         """An embedding over that matrix. The other arguments are the constructor's, from `padding_idx` on."""
         if checked_tensor(embeddings, "embeddings").ndim != 2:
             raise InvalidValueError(f"embeddings must be a matrix, not of shape {embeddings.shape}")
-        return cls(*embeddings.shape, *options, **named, _weight=embeddings, _freeze=freeze)  # type: ignore[misc]
+        return cls(len(embeddings), embeddings.shape[1], *options, **named | {"_weight": embeddings, "_freeze": freeze})
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)

@@ -24,8 +24,8 @@ _DTYPE_NAMES = frozenset(map(str, dtypes.ALL_DTYPES))
 def destination(first: DeviceLike | DTypeLike | Tensor, dtype: DTypeLike | None) -> tuple[Device | None, DType | None]:
     """The arguments of `Module.to`, whose first may also be a dtype, or a tensor to take both from."""
     if isinstance(first, Tensor):
-        first, dtype = first.device, first.dtype if dtype is None else dtype
-    elif dtype is None and (isinstance(first, DType | type) or (isinstance(first, str) and first in _DTYPE_NAMES)):
+        return destination(first.device, first.dtype if dtype is None else dtype)
+    if dtype is None and (isinstance(first, DType | type) or (isinstance(first, str) and first in _DTYPE_NAMES)):
         first, dtype = None, first
     checked = None if dtype is None else checked_dtype(dtype)
     if checked is not None and checked.kind != "f":
