@@ -47,12 +47,15 @@ CONVOLUTIONS = [
     layer("Conv1d", 4, 2, 8, padding="same").on(LINES), layer("Conv1d", 4, 2, 8, dilation=3, padding=7).on(LINES),
     layer("Conv2d", 4, 3, 3, padding=1).on(IMAGES), layer("Conv2d", 4, 3, 1, stride=2, bias=False).on(IMAGES),
     layer("Conv2d", 4, 3, 1).on(IMAGES[1:]), layer("Conv2d", 4, 3, (7, 8), padding="valid").on(IMAGES),
-    layer("Conv2d", 4, 6, (2, 3), (2, 1), (3, 0), (3, 2), 2).on(IMAGES), layer("Conv2d", 4, 8, 3, 2, groups=4).on(IMAGES),
+    layer("Conv2d", 4, 6, (2, 3), (2, 1), (3, 0), (3, 2), 2).on(IMAGES),
+    layer("Conv2d", 4, 8, 3, 2, groups=4).on(IMAGES),
     layer("Conv2d", 4, 2, 3, 3).on(IMAGES), layer("Conv2d", 4, 2, 3, 5, 4, 2).on(IMAGES),
-    layer("Conv2d", 4, 2, (2, 4), padding="same", dilation=(3, 1)).on(IMAGES), layer("Conv2d", 4, 2, 3).on((0, 4, 5, 5)),
+    layer("Conv2d", 4, 2, (2, 4), padding="same", dilation=(3, 1)).on(IMAGES),
+    layer("Conv2d", 4, 2, 3).on((0, 4, 5, 5)),
     *(layer("Conv2d", 4, 2, (3, 2), padding=padding, padding_mode=mode).on(IMAGES)
       for mode in ("reflect", "replicate", "circular") for padding in ((2, 1), "same")),
-    layer("ConvTranspose1d", 4, 6, 3, 2, 1, 1, 2).on(LINES), layer("ConvTranspose1d", 4, 2, 2, 1, 0, 2, dilation=3).on(LINES),
+    layer("ConvTranspose1d", 4, 6, 3, 2, 1, 1, 2).on(LINES),
+    layer("ConvTranspose1d", 4, 2, 2, 1, 0, 2, dilation=3).on(LINES),
     layer("ConvTranspose2d", 4, 3, 2, 2).on(IMAGES), layer("ConvTranspose2d", 4, 3, 4, 2, 1, bias=False).on(IMAGES[1:]),
     layer("ConvTranspose2d", 4, 2, (3, 2), (3, 1), (4, 0), (2, 1), 2, True, (1, 2)).on(IMAGES),
     layer("ConvTranspose2d", 4, 2, 1, 3, 0, 2).on(IMAGES),
@@ -63,7 +66,8 @@ POOLS = [
     *(layer("MaxPool2d", *window, return_indices=True, ceil_mode=ceil).on(x) for x in (IMAGES, TIES)
       for window in ((2,), (3, 2, 1), ((2, 3), (3, 1), (1, 0), (2, 2)), (5, 1, 2), (1, 2)) for ceil in (False, True)),
     layer("MaxPool2d", 2).on(IMAGES[1:]), layer("MaxPool1d", 3, 2, 1, return_indices=True).on(LINES[1:]),
-    layer("MaxPool2d", 3, 2, 1).on(np.full((1, 1, 4, 4), -np.inf)), layer("max_pool1d", 2).on(np.array([[1, np.nan, 3, 2]])),
+    layer("MaxPool2d", 3, 2, 1).on(np.full((1, 1, 4, 4), -np.inf)),
+    layer("max_pool1d", 2).on(np.array([[1, np.nan, 3, 2]])),
     layer("MaxPool2d", 8, 3, ceil_mode=True).on(IMAGES),
     *(layer("AvgPool2d", *window, ceil, padded).on(IMAGES) for window in ((2, None, 0), (3, 2, 1), ((5, 4), (1, 3), 2))
       for ceil, padded in itertools.product((False, True), repeat=2)),
@@ -80,7 +84,8 @@ _RESIZINGS = (
 RESAMPLINGS = [
     *(layer("Upsample", mode=mode, **size).on(IMAGES) for size in _RESIZINGS
       for mode in ("nearest", "nearest-exact", "area", "bilinear", "bicubic")),
-    *(layer("interpolate", mode=mode, **size, **more).on(IMAGES) for size in _RESIZINGS for mode in ("bilinear", "bicubic")
+    *(layer("interpolate", mode=mode, **size, **more).on(IMAGES) for size in _RESIZINGS
+      for mode in ("bilinear", "bicubic")
       for more in ({"align_corners": True}, {"antialias": True}, {"align_corners": True, "antialias": True})),
     layer("Upsample", 13, mode="linear").on(LINES), layer("Upsample", 4).on(LINES),
     layer("Upsample", (3, 4, 2), mode="trilinear").on((1, 2, 2, 3, 4)),
@@ -141,7 +146,8 @@ LOSSES = [
         layer("BCELoss", weight=WEIGHTS, reduction=reduction).on(CHANCES, CHANCES[::-1].copy()),
         layer("BCEWithLogitsLoss", weight=CHANCES[0], pos_weight=WEIGHTS, reduction=reduction).on((2, 3, 4), CHANCES),
         layer("KLDivLoss", reduction=reduction).on((2, 3, 4), CHANCES),
-        *(layer(name, weight=CHANCES, reduction=reduction).on(*_PAIR) for name in ("mse_loss", "l1_loss", "huber_loss")),
+        *(layer(name, weight=CHANCES, reduction=reduction).on(*_PAIR)
+          for name in ("mse_loss", "l1_loss", "huber_loss")),
     )),
     layer("CrossEntropyLoss").on((2, 4, 3), LABELS.reshape(2, 3)), layer("CrossEntropyLoss").on((4,), np.array(2)),
     layer("CrossEntropyLoss", weight=WEIGHTS[:3], label_smoothing=0.1).on((2, 3, 4), CHANCES),

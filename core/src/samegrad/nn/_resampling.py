@@ -118,7 +118,7 @@ def _averaging_taps(old: int, new: int, step: float, cubic: bool, aligned: bool)
 
 
 def _triangle(distance: _Floats) -> _Floats:
-    return np.maximum(1 - distance, 0)
+    return np.where(distance < 1, 1 - distance, 0)
 
 
 def _cubic(a: float) -> Callable[[_Floats], _Floats]:

@@ -113,7 +113,7 @@ class MultiheadAttention(Weighted):
 
     def _check(self, *inputs: Tensor) -> None:
         query, key, value = [checked_tensor(x, "an input of attention").shape for x in inputs]
-        batch = slice(0, 1) if self.batch_first else slice(1, 2)
+        batch = 0 if self.batch_first else 1
         widths = self.embed_dim, self.kdim, self.vdim
         if (
             {x.ndim for x in inputs} not in ({2}, {3})

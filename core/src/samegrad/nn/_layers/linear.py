@@ -86,7 +86,8 @@ class Embedding(Weighted):
         """An embedding over that matrix. The other arguments are the constructor's, from `padding_idx` on."""
         if checked_tensor(embeddings, "embeddings").ndim != 2:
             raise InvalidValueError(f"embeddings must be a matrix, not of shape {embeddings.shape}")
-        return cls(len(embeddings), embeddings.shape[1], *options, **named | {"_weight": embeddings, "_freeze": freeze})
+        named.update(_weight=embeddings, _freeze=freeze)
+        return cls(len(embeddings), embeddings.shape[1], *options, **named)
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+
 from ..._arrays import dispatch
 from ..._arrays.array import Array, require_dtype
 from ..._arrays.promotion import DTypeLike, checked_dtype
@@ -25,7 +27,7 @@ def destination(first: DeviceLike | DTypeLike | Tensor, dtype: DTypeLike | None)
     """The arguments of `Module.to`, whose first may also be a dtype, or a tensor to take both from."""
     if isinstance(first, Tensor):
         return destination(first.device, first.dtype if dtype is None else dtype)
-    if dtype is None and (isinstance(first, DType | type) or (isinstance(first, str) and first in _DTYPE_NAMES)):
+    if dtype is None and (isinstance(first, np.dtype | type) or (isinstance(first, str) and first in _DTYPE_NAMES)):
         first, dtype = None, first
     checked = None if dtype is None else checked_dtype(dtype)
     if checked is not None and checked.kind != "f":
