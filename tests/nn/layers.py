@@ -78,7 +78,7 @@ POOLS = [
 ]  # fmt: skip
 
 _RESIZINGS = (
-    {"size": (10, 5)}, {"size": (1, 8)}, {"scale_factor": 2}, {"scale_factor": (1.7, 0.6)}, {"scale_factor": 1.1},
+    {"size": (10, 5)}, {"size": (1, 8)}, {"scale_factor": 2}, {"scale_factor": (1.7, 0.6)},
     {"scale_factor": (1.7, 0.6), "recompute_scale_factor": True},
 )  # fmt: skip
 RESAMPLINGS = [
@@ -87,6 +87,7 @@ RESAMPLINGS = [
     *(layer("interpolate", mode=mode, **size, **more).on(IMAGES) for size in _RESIZINGS
       for mode in ("bilinear", "bicubic")
       for more in ({"align_corners": True}, {"antialias": True}, {"align_corners": True, "antialias": True})),
+    *(layer("Upsample", scale_factor=1.1, mode=mode).on(IMAGES) for mode in ("nearest", "nearest-exact", "bilinear")),
     layer("Upsample", 13, mode="linear").on(LINES), layer("Upsample", 4).on(LINES),
     layer("Upsample", (3, 4, 2), mode="trilinear").on((1, 2, 2, 3, 4)),
 ]  # fmt: skip

@@ -58,7 +58,7 @@ def _side(case, nn, convert):
         if isinstance(x, list) and is_input:
             return tuple(prepared(each, True) for each in x)
         if isinstance(x, tuple) and is_input:
-            x = rng.standard_normal(x) * 2
+            x = np.asarray(rng.standard_normal(x) * 2)
         if not isinstance(x, np.ndarray):
             return x
         tensor = convert(x, is_input and x.dtype.kind == "f")

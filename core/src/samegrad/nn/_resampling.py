@@ -56,9 +56,11 @@ def interpolate(
     y = x if nearest else widened(x)
     for axis, new, step in zip(range(2, x.ndim), sizes, steps, strict=True):
         old = x.shape[axis]
+        if new == old and (step == 1 or antialias or mode not in ("nearest-exact", "bicubic")):
+            continue  # PyTorch shifts an axis that keeps its length only in those two modes
         if nearest:
             y = _nearest(y, axis, new, step, 0.5 if mode == "nearest-exact" else 0)
-        elif new != old or (step != 1 and not align_corners):
+        else:
             step = (old - 1) / max(new - 1, 1) * (new > 1) if align_corners else step
             taps = _averaging_taps if antialias else _interpolating_taps
             y = _weighted(y, axis, *taps(old, new, step, mode == "bicubic", bool(align_corners)))
@@ -93,8 +95,6 @@ def _nearest(x: Tensor, axis: int, new: int, step: float, offset: float) -> Tens
     indices = np.minimum(places.astype(np.int32), old - 1)
     if new % old or (indices != np.arange(new) // (new // old)).any():
         return take(x, indices, axis)
-    if new == old:
-        return x
     repeated = views.broadcast(reshape(x, (*before, old, 1, *after)), (*before, old, new // old, *after))
     return reshape(copy(repeated), (*before, new, *after))
 
