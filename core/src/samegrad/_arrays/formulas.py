@@ -132,7 +132,8 @@ def round_to_even(x: Array) -> Array:
 
 
 def sign(x: Array) -> Array:
-    rest = x if x.spec.dtype.kind == "u" else apply("where", apply("less", x, 0), -1, x)
+    # What is left is NaN or a zero, and the magnitude of either zero is +0.
+    rest = x if x.spec.dtype.kind == "u" else apply("where", apply("less", x, 0), -1, apply("abs", x))
     return apply("where", apply("less", 0, x), 1, rest)
 
 

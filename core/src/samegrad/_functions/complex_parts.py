@@ -21,13 +21,13 @@ def real_or_complex(name: str, of_reals: Callable[[Tensor], Tensor], x: Tensor, 
 
 
 def real(x: Tensor, /) -> Tensor:
-    """The real part, as a copy.
+    """The real part: a copy, or for a real tensor a view.
 
     >>> sg.real(sg.asarray(1 + 2j, device="cpu")).item()
     1.0
     """
     x = single("take the real part of", x)
-    return complex_function(x, "real") if x.dtype.kind == "c" else linear.copy(x)
+    return complex_function(x, "real") if x.dtype.kind == "c" else x[...]
 
 
 def imag(x: Tensor, /) -> Tensor:

@@ -78,7 +78,8 @@ def to_dlpack(
             options: dict[str, Any] = {} if max_version is None else {"max_version": max_version}
             return x.numpy().__dlpack__(stream=stream, **options)
         backwards = any(stride < 0 for stride in array.layout.strides)  # PyTorch aborts the process on these
-        if copy or (copy is None and backwards):
+        notes = array.storage.notes  # a user's own derivative can be given one of the constants that all share
+        if copy or (copy is None and backwards) or (notes is not None and notes.literal is not None):
             array = operations.copy(array)
         else:
             views.guard_root(x)

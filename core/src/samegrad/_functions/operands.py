@@ -28,6 +28,11 @@ ANY, ARITHMETIC, INEXACT = f"{ORDERED}c", f"{NUMBERS}c", f"{FLOATS}c"
 
 def unify(action: str, *operands: Operand, kinds: str = ANY) -> list[Tensor]:
     """The operands with one spec. `action` completes "cannot ..." in an error."""
+    first, last = operands[0], operands[-1]
+    if type(last) in (float, int) and isinstance(first, Tensor) and len(operands) == 2 and "f" in kinds:
+        spec = first._array.spec
+        if spec.dtype.kind == "f":  # the commonest mix, for which there is nothing to work out
+            return [first, linear.constant(last, spec)]  # type: ignore[arg-type]
     device, values = placed(action, operands)
     return conformed(values, spec_of(device, common_dtype(action, values, device, kinds), common_shape(action, values)))
 

@@ -109,7 +109,7 @@ ROWS = (
     *(row(name, named(name), M, dtypes=NUMBERS) for name in ("real", "imag", "conj")),
     row("Tensor.round", lambda xp, x: x.round(-1), Operand(M, Domain(-40, 40, integers=(-99, 99))), dtypes=NUMBERS,
         tolerance=ROUNDED),
-    unary("sign", NUMBERS, signed_zeros=False),
+    unary("sign", NUMBERS),
     unary("square", NUMBERS, ROUNDED),
     unary("reciprocal", FLOATS, ROUNDED, DIVISOR),
     unary("sqrt", FLOATS, ROUNDED, POSITIVE),
