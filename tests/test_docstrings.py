@@ -11,9 +11,11 @@ import samegrad as sg
 import samegrad.nn.functional as F
 
 NAMES = [found.name for found in pkgutil.walk_packages(sg.__path__, "samegrad.") if found.name != "samegrad.__main__"]
-PUBLIC = {f"{space.__name__}.{name}": getattr(space, name) for space in (sg, F, sg.random) for name in space.__all__}
+SPACES = (sg, F, sg.nn.init, sg.nn.utils, sg.random)
+PUBLIC = {f"{space.__name__}.{name}": getattr(space, name) for space in SPACES for name in space.__all__}
 PUBLIC = {name: member for name, member in PUBLIC.items() if inspect.isfunction(member) or member is sg.Tensor}
 PUBLIC["samegrad.optim.SGD"] = sg.optim.SGD
+PUBLIC |= {f"samegrad.nn.{name}": member for name, member in vars(sg.nn).items() if inspect.isclass(member)}
 
 
 def examples():
