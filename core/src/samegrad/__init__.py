@@ -8,7 +8,10 @@ from ._devices.device import Device
 from ._devices.selection import default_device, device, devices, set_default_device
 from ._functions import *  # noqa: F403 - the array functions, which that package lists
 from ._io.files import load, save
+from ._transforms.checkpoint import checkpoint
+from ._transforms.custom_vjp import custom_vjp
 from ._transforms.derivatives import grad, jvp, value_and_grad, vjp
+from ._transforms.gradcheck.checks import gradcheck
 from ._transforms.jit import jit
 from ._transforms.shadow.mode import shadow
 from ._transforms.shadow.report import ShadowError
@@ -25,10 +28,13 @@ __all__ = [
     "Tensor",
     "TraceError",
     "backward",
+    "checkpoint",
+    "custom_vjp",
     "default_device",
     "device",
     "devices",
     "grad",
+    "gradcheck",
     "jit",
     "jvp",
     "load",

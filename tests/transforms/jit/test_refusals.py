@@ -84,7 +84,7 @@ async def coroutine():
 
 @pytest.mark.parametrize("thing", [3, generator, coroutine])
 def test_only_a_plain_callable_is_taken(thing):
-    with pytest.raises(TypeError, match="compiled") as caught:
+    with pytest.raises(TypeError, match="compiled|jit takes a function") as caught:
         sg.jit(thing)
     assert isinstance(caught.value, sg.Error)
 

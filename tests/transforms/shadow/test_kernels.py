@@ -39,7 +39,7 @@ def with_ten_bits(x, y, out):
 
 
 def clobbering(x, out):
-    SOUND["exp"](x, out)
+    SOUND["tanh"](x, out)
     x[...] = out
 
 
@@ -50,7 +50,7 @@ FAULTS = {
     "TF32": ("matmul", with_ten_bits),
     "overwrites": ("scatter_add", SOUND["scatter"]),
     "writes nothing": ("log", lambda x, out: out.fill(np.nan)),
-    "clobbers its input": ("exp", clobbering),
+    "clobbers its input": ("tanh", clobbering),
     "wrong index": ("check_index", lambda index, size, wrap, out: out.fill(0)),
     "fused": ("layer_norm", scaled("layer_norm", 1.01, -3)),
     "fused residual": ("layer_norm", scaled("layer_norm", 1.01, -1)),
@@ -174,7 +174,7 @@ def test_a_disagreement_among_the_final_writes_changes_no_gradient(grad_req, ker
     assert [x.grad.tolist() for x in leaves] == before
 
 
-@pytest.mark.parametrize("kernel", ["copy", "multiply"])
+@pytest.mark.parametrize("kernel", ["add", "multiply"])
 def test_a_disagreement_in_the_optimizer_changes_no_parameter(kernel):
     armed = []
 

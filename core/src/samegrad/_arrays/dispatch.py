@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._devices.validation import REQUIRED_HOOKS
 from ..contract import Error, Layout
 from ..contract.errors import DeviceError, OutOfMemoryError, TraceError
 from .array import Array, Spec, spec_of
 from .interception import interceptor
-from .monitors import TRANSFER, Launch, active_checker, detoured, logs
+from .monitors import PROGRAM, TRANSFER, Launch, Log, active_checker, checked_by, detoured, logged_by, logs
 
 INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
 
@@ -68,7 +69,7 @@ def call(kernel: str, inputs: tuple[Array, ...], out: Array, parameters: tuple[A
     if not out.spec.size:
         return
     if detoured.get():
-        done = _detour(Launch(kernel, inputs, parameters, (out,)))
+        done = detour(Launch(kernel, inputs, parameters, (out,)))
     elif kernel in INDEXED_KERNELS:
         done = _run(kernel, inputs, out, (inputs[0].handle, tuple(index.handle for index in inputs[1:]), out.handle))
     else:
@@ -85,7 +86,18 @@ def has_fused(kernel: str, x: Array) -> bool:
 def call_fused(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], outs: tuple[Array, ...]) -> bool:
     """Run an optional kernel whose caller holds the decomposition, and say whether it ran."""
     launch = Launch(kernel, inputs, parameters, outs)
-    return _detour(launch) if detoured.get() else execute(launch)
+    return detour(launch) if detoured.get() else execute(launch)
+
+
+def repeat(launch: Launch) -> None:
+    """Make a call again that a log has noted."""
+    if launch.kernel in REQUIRED_HOOKS or launch.kernel in decompositions:
+        call(launch.kernel, launch.inputs, launch.outs[0], launch.parameters)
+        return
+    # Only the first caller of a fused kernel knows what another device should run in its place.
+    with checked_by(active_checker() if launch.kernel == PROGRAM else None):
+        if not detour(launch):
+            raise DeviceError(f"{launch.outs[0].spec.device} declined a call of {launch.kernel} that it took before")
 
 
 def execute(launch: Launch) -> bool:
@@ -189,6 +201,8 @@ def to_host(x: Array) -> NDArray[Any]:
     active = interceptor.get()
     if active is not None:
         return active.to_host(x)
+    for log in _logs():
+        log.downloaded()
     try:
         host = np.empty(x.spec.shape, x.spec.dtype)
     except (MemoryError, ValueError) as error:
@@ -202,7 +216,7 @@ def to_host(x: Array) -> NDArray[Any]:
 def transfer(x: Array, out: Array) -> None:
     """Copy `x` to a dense array on another device."""
     if out.spec.size:
-        _detour(Launch(TRANSFER, (packed(x),), (), (out,)))
+        detour(Launch(TRANSFER, (packed(x),), (), (out,)))
 
 
 def packed(x: Array) -> Array:
@@ -210,22 +224,30 @@ def packed(x: Array) -> Array:
     return x if x.layout.is_dense else unary("copy", x)
 
 
-def _detour(launch: Launch) -> bool:
+def detour(launch: Launch) -> bool:
+    """Make a call by way of whatever follows the calls, and say whether the device took it."""
     kernel, inputs, parameters, outs = launch
-    following, active = logs.get() if detoured.get() else (), interceptor.get()
-    for log in following:
-        log.before(launch)
+    notes, active = [(log, log.before(launch)) for log in _logs()], interceptor.get()
     if kernel == TRANSFER:
-        upload(to_host(inputs[0]), outs[0]) if active is None else active.transfer(inputs[0], outs[0])
+        with logged_by():  # the values come back from the host at once
+            upload(to_host(inputs[0]), outs[0]) if active is None else active.transfer(inputs[0], outs[0])
+        done = True
+    elif kernel == PROGRAM:
+        with logged_by():
+            parameters[0](inputs, outs)
         done = True
     elif active is not None:
         done = active.call(kernel, inputs, parameters, outs[0])
     else:
         checker = active_checker()
         done = execute(launch) if checker is None else checker.run(launch)
-    for log in following if done else ():
-        log.after(launch)
+    for log, note in notes if done else ():
+        log.after(note)
     return done
+
+
+def _logs() -> tuple[Log, ...]:
+    return logs.get() if detoured.get() else ()
 
 
 def _decompose(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], out: Array) -> None:

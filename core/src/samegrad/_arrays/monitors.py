@@ -18,6 +18,9 @@ _Value = TypeVar("_Value")
 TRANSFER = "transfer"
 """Stands among the kernels for a copy between devices. No backend sees it."""
 
+PROGRAM = "program"
+"""Stands among the kernels for a compiled call. Its one parameter is a function of its inputs and its outs."""
+
 
 class Launch(NamedTuple):
     """One call of a kernel. The hook's arguments are the inputs, then the parameters, then the outs."""
@@ -51,11 +54,14 @@ class Log(Protocol):
     def allocated(self, storage: Array) -> None:
         """Learn of a new storage that only kernels will fill."""
 
-    def before(self, launch: Launch) -> None:
-        """Learn of a call that may yet be declined."""
+    def downloaded(self) -> None:
+        """Learn that values were copied to the host."""
 
-    def after(self, launch: Launch) -> None:
-        """Learn that it was made."""
+    def before(self, launch: Launch) -> Any:
+        """Learn of a call that may yet be declined, and return a note of it."""
+
+    def after(self, note: Any) -> None:
+        """Learn that the call was made."""
 
 
 SHADOW_OF_PROCESS = os.environ.get("SAMEGRAD_SHADOW", "")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, Spec
-from .._arrays.monitors import detoured
+from .._arrays.monitors import detoured, setting
 from .._arrays.transaction import written
 from .._arrays.writes import before_write, watch
 from ..contract import Layout
@@ -26,6 +29,8 @@ _CHANGED_OFF_THE_RECORD = (
     "a recorded tensor was changed in place, by an operator such as *=, while nothing was being recorded, and was "
     "used afterwards; move that line inside samegrad.record(), or .detach() the tensor to make it a constant"
 )
+
+_collectors: ContextVar[tuple[list[weakref.ref[Tensor]], ...]] = ContextVar("samegrad_collectors", default=())
 
 
 class Write(views.Tracked):
@@ -97,6 +102,19 @@ def is_off_the_record(target: Tensor) -> bool:
     return node is not None and bool(node.parents)
 
 
+@contextlib.contextmanager
+def collecting_written_roots() -> Iterator[list[weakref.ref[Tensor]]]:
+    """The roots to which a write inside the `with` block gives a new node."""
+    roots: list[weakref.ref[Tensor]] = []
+    with setting(detoured, True), setting(_collectors, (*_collectors.get(), roots)):
+        yield roots
+
+
+def note_written(root: Tensor) -> None:
+    for roots in _collectors.get():
+        roots.append(weakref.ref(root))
+
+
 def _mutate(
     target: Tensor,
     source: Node | None,
@@ -161,6 +179,7 @@ def _node_after(
         refill.note(window, recorded=source is not None, whole=replaces)
     if detoured.get():
         provenance.locate()  # this node comes before its kernel
+        note_written(root)
     node = Write((old, source), indices)
     node.spec, node.window, node.adds, node.refill = spec, window, adds, refill
     return node

@@ -11,13 +11,14 @@ from .._arrays import dispatch
 from .._arrays.array import Array
 from .._arrays.writes import WriteFlag, snapshot, watch
 from .._autograd import views
+from .._autograd.mutation import note_written
 from .._autograd.tape import Leaf, Node
 from .._autograd.tensor import Tensor, Window, wrap
 from .._compiler.tracing import Tracer
 from ..contract import Buffer, Role
 from .arguments import Arguments
 from .stand_ins import Found, StandIns, span_node, span_start
-from .tapes import Called, Compiler, Output, Template
+from .tapes import Called, Compiler, Template
 
 
 class Frame:
@@ -124,6 +125,7 @@ class Draftsman:
             tensor._node, tensor._window = found, window and window(frame)
             if found is not None and found.parents:
                 watch(tensor._array, tensor)
+                note_written(tensor)
 
         self.blueprint.links.append(link)
 
@@ -152,7 +154,7 @@ class Draftsman:
                 template, tuple([objects[at] for at in sources]), [snapshot(make(frame)) for make in residuals]
             )
             for index, number, refill in heads:
-                objects[index] = Output(call, number, refill and copy.copy(refill))
+                objects[index] = call.output(number, refill and copy.copy(refill))
 
         if template is not None:
             self.blueprint.links.insert(0, link)

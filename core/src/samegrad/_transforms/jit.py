@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import os
-import sys
-import types
 import warnings
 import weakref
 from collections.abc import Callable, Hashable
@@ -20,6 +17,7 @@ from .arguments import Arguments
 from .bindings import Reach
 from .stand_ins import Pin
 from .trace import Trace
+from .wrappers import Wrapper
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -48,8 +46,6 @@ def jit(fun: Callable[P, R]) -> Compiled[P, R]:
     >>> w.grad.tolist()
     [4.0, 5.0]
     """
-    if not callable(fun):
-        raise InvalidTypeError(f"only a function can be compiled, not a {type(fun).__name__}")
     if inspect.isgeneratorfunction(fun) or inspect.iscoroutinefunction(fun) or inspect.isasyncgenfunction(fun):
         raise InvalidTypeError("a generator or a coroutine cannot be compiled; compile the function that it calls")
     return Compiled(fun, of_user=True)
@@ -58,12 +54,13 @@ def jit(fun: Callable[P, R]) -> Compiled[P, R]:
 jit.__module__ = "samegrad"  # a pickle must name only what is public
 
 
-class Compiled(Generic[P, R]):
-    """What `jit` returns."""
+class Compiled(Wrapper, Generic[P, R]):
+    """What `jit` returns. A copy or a pickle of it starts without traces."""
+
+    _function: Callable[P, R]
 
     def __init__(self, function: Callable[P, R], of_user: bool = False) -> None:
-        functools.update_wrapper(self, function, updated=())
-        self._function = function
+        super().__init__(function, jit)
         self._of_user = of_user
         self._traces: dict[Hashable, tuple[Trace, ...]] = {}
         self._pinned: weakref.WeakSet[Array] | None = None
@@ -87,19 +84,6 @@ class Compiled(Generic[P, R]):
         result: R = trace.run(call)
         return result
 
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """A copy or a pickle starts without traces. One that replaced its function in a module goes by that name."""
-        name = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name
-        return jit, (self._function,)
-
-    def __repr__(self) -> str:
-        return f"samegrad.jit({self._function!r})"
-
     def kernels(self) -> str:
         """The kernel calls that the latest call ran, one a line, before the backend fused them."""
         return self._ran().routine.listing()
@@ -107,9 +91,6 @@ class Compiled(Generic[P, R]):
     def source(self) -> str:
         """The code that the backend generated for the latest call, or without any, the same as `kernels`."""
         return self._ran().routine.source()
-
-    def _reaches(self) -> list[object]:
-        return [self._function]
 
     def _ran(self) -> Trace:
         if self._latest is None:

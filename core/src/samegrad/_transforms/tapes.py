@@ -24,7 +24,7 @@ class _Residual(NamedTuple):
     number: int
 
 
-class _Request:
+class Request:
     """What a backward pass asks of one call. It is one value, where a tuple would be taken apart as arguments."""
 
     __slots__ = ("freed", "retain", "wanted")
@@ -41,15 +41,17 @@ class _Request:
         return (self.wanted, self.freed, self.retain) == (other.wanted, other.freed, other.retain)
 
 
-_Seeds = dict[int, Tensor | None]
-_Pulled = tuple[dict[int, Total | None], frozenset[int]]
+_Seeds = dict[int, Any]
+"""For each head that was reached, its total: a `Tensor`, a `Total`, or None for zero."""
+
+Pulled = tuple[dict[int, Total | None], frozenset[int]]
 """The totals of the wanted sources that were reached, and the serials of the copies that are now freed."""
 
 
 class Template:
     """Copies of the traced nodes without their arrays, and numbers for the *sources*, at which they begin."""
 
-    def __init__(self, compiler: Compiler) -> None:
+    def __init__(self, compiler: Compiler = lambda function: function) -> None:
         self.heads: list[int] = []
         self.source_count = 0
         self._copies: dict[int, tuple[Node, list[int | None]]] = {}  # by serial; a source's number n is -1 - n
@@ -93,6 +95,8 @@ class Template:
                 bare.parents, bare.saved = (), _mapped(node.saved, Array, residual)
                 if isinstance(bare, Tracked):
                     bare.refill = None
+                elif isinstance(bare, Called):  # a pass over the copy must not free the heads of the original
+                    bare.outputs = []
                 self._copies[node.serial] = (
                     bare,
                     [reference(parent) if parent else None for parent in node.parents or ()],
@@ -101,9 +105,14 @@ class Template:
         return len(self.heads) - 1
 
     def pull(
-        self, residuals: Sequence[Array], sources: Sequence[Node | None], request: _Request, seeds: _Seeds
-    ) -> _Pulled:
-        """Put the copies on the tape above `sources`, and run a backward pass over them."""
+        self,
+        residuals: Sequence[Array],
+        sources: Sequence[Node | None],
+        request: Request,
+        seeds: _Seeds,
+        begun: dict[int, Total] | None = None,
+    ) -> Pulled:
+        """Put the copies on the tape above `sources`, and run a backward pass over them, which adds to `begun`."""
         nodes: dict[int | None, Node] = {-1 - at: _Through((source,), ()) for at, source in enumerate(sources)}
         for serial in sorted(self._copies):
             bare, parents = self._copies[serial]
@@ -113,12 +122,14 @@ class Template:
             provenance.note(self._lines[serial])
             node.serial = next_serial()
         provenance.note("")
+        residuals = ()  # each can then go as soon as the pass is done with it
         targets = {nodes[-1 - at]: at for at, wants in enumerate(request.wanted) if wants}
         heads = [(nodes[self.heads[number]], cotangent) for number, cotangent in seeds.items()]
+        heads += [(nodes[-1 - at], total) for at, total in (begun or {}).items()]
         totals = {targets[node]: total for node, total in pull(heads, targets, retain=request.retain).items()}
         return totals, frozenset([serial for serial in self._copies if nodes[serial].parents is None])
 
-    def pull_compiled(self, residuals: Sequence[Array], request: _Request, seeds: _Seeds) -> _Pulled:
+    def pull_compiled(self, residuals: Sequence[Array], request: Request, seeds: _Seeds) -> Pulled:
         """`pull`, for a pass that is not recorded."""
         flat, freed = self._pull_compiled(list(map(wrap, residuals)), request, seeds)
         totals: dict[int, Total | None] = dict.fromkeys(flat)
@@ -134,7 +145,7 @@ class Template:
         return len(freed) == len(self._copies)
 
     def _pull_flat(
-        self, residuals: list[Tensor], request: _Request, seeds: _Seeds
+        self, residuals: list[Tensor], request: Request, seeds: _Seeds
     ) -> tuple[dict[int, Any], frozenset[int]]:
         """`pull`, from and to trees of tensors. Patches stay patches, so a look-up still costs what it touches."""
         totals, freed = self.pull([x._array for x in residuals], [None] * len(request.wanted), request, seeds)
@@ -159,13 +170,15 @@ class Called(Node):
         self.freed: frozenset[int] = frozenset()
         self.outputs: list[weakref.ref[Output]] = []
 
+    def output(self, number: int, refill: Refill | None) -> Output:
+        """A node for the head of that number."""
+        output = Output(self, number, refill)
+        self.outputs.append(weakref.ref(output))
+        return output
+
     def backward(self, total: Any, parents: tuple[Node | None, ...], flow: Flow) -> bool:
-        seeds = {number: total[number] and total[number].dense() for number in sorted(total)}
-        request = _Request(tuple([parent in flow.needed for parent in parents]), self.freed, flow.retain)
-        if flow.recorded:
-            totals, self.freed = self.template.pull(self.saved, parents, request, seeds)
-        else:
-            totals, self.freed = self.template.pull_compiled(self.saved, request, seeds)
+        request = Request(tuple([parent in flow.needed for parent in parents]), self.freed, flow.retain)
+        totals, self.freed = self._pull(dict(sorted(total.items())), request, parents, flow)
         for at, pulled in sorted(totals.items()):
             flow.reach(parents[at]) if pulled is None else flow.hand_over(parents[at], pulled)
         for ref in self.outputs:  # a head is freed too if the pass went through it inside the call
@@ -174,23 +187,32 @@ class Called(Node):
                 output.parents = output.saved = None
         return not self.template.is_spent(self.freed)
 
+    def _pull(self, seeds: _Seeds, request: Request, parents: tuple[Node | None, ...], flow: Flow) -> Pulled:
+        seeds = {number: total and total.dense() for number, total in seeds.items()}
+        if flow.recorded:
+            return self.template.pull(self.saved, parents, request, seeds)
+        return self.template.pull_compiled(self.saved, request, seeds)
+
 
 class Output(Tracked):
-    """One head of a call. The call's total is a dict of the totals of its heads."""
+    """One head of a call, which may have several such nodes. The call's total is a dict of the totals of its heads."""
 
     __slots__ = ("__weakref__", "number")
 
-    def __init__(self, call: Called, number: int, refill: Refill | None) -> None:
+    def __init__(self, call: Node, number: int, refill: Refill | None) -> None:
         super().__init__((call,), ())
         self.number = number
         self.refill = refill
-        call.outputs.append(weakref.ref(self))
 
     def backward(self, total: Tensor | Total, parents: tuple[Node | None, ...], flow: Flow) -> None:
-        self._gathered(parents[0], flow)[self.number] = flow.as_total(total)
+        gathered, total = self._gathered(parents[0], flow), flow.as_total(total)
+        if gathered.get(self.number) is None:
+            gathered[self.number] = total
+        else:
+            gathered[self.number].add(total.dense())
 
     def backward_zero(self, parents: tuple[Node | None, ...], flow: Flow) -> None:
-        self._gathered(parents[0], flow)[self.number] = None
+        self._gathered(parents[0], flow).setdefault(self.number, None)
 
     @staticmethod
     def _gathered(call: Node | None, flow: Flow) -> Any:

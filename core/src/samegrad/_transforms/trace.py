@@ -1,15 +1,17 @@
 """One trace of a function, and running it in place of a call."""
 
 import contextvars
+import functools
 import gc
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from .._arrays import dispatch
 from .._arrays.array import Array
 from .._arrays.dispatch import allocate_handle
 from .._arrays.interception import interceptor
-from .._arrays.monitors import active_checker, detoured
+from .._arrays.monitors import PROGRAM, Launch, active_checker, detoured, logs
 from .._arrays.transaction import partly_written, uninterrupted, write_lock
 from .._arrays.writes import after_write, before_write
 from .._autograd import provenance
@@ -18,6 +20,7 @@ from .._autograd.tensor import Tensor
 from .._compiler.host_state import Assignment, Touch
 from .._compiler.routine import Routine
 from .._compiler.tracing import Tracer
+from ..contract import Layout
 from ..contract.errors import IndexingError
 from . import trees
 from .arguments import Arguments
@@ -78,6 +81,7 @@ class Trace:
         for action, buffer in self._on_host:
             array = action()
             if buffer is not None:
+                frame.starts[len(storages)] = array.layout.offset
                 storages.append(array.storage)
                 handles.append(array.handle)
         for spec in self.routine.allocated:
@@ -109,6 +113,7 @@ class Trace:
         stand_ins = StandIns(call, tracer)
         observer.set(stand_ins)
         detoured.set(True)
+        logs.set(())  # they learn of the call when it runs
         interceptor.set(tracer)
         try:
             tree = stand_ins.arguments()
@@ -140,9 +145,8 @@ class Trace:
             provenance.note("")
 
     def _execute(self, frame: Frame, handles: list[Any]) -> None:
-        checker = active_checker()
         try:
-            self.routine.run(handles) if checker is None else run_checked(self.routine, handles, checker.reference)
+            self._detour(frame) if detoured.get() else self.routine.run(handles)
         except IndexingError as error:
             # The writes before the failed look-up were made, so what the host knows of them must follow.
             done = max([self._checks.get(note, 0) for note in getattr(error, "__notes__", ())], default=0)
@@ -150,11 +154,28 @@ class Trace:
             self._replay([e for e in self._journal[:done] if isinstance(e, Touch) or e[2] not in made], frame)
             raise
         except Exception as error:
-            if not self._written or checker is not None or isinstance(error, MemoryError):
+            if not self._written or active_checker() is not None or isinstance(error, MemoryError):
                 raise
             raise partly_written("the tensors that a compiled function updates", error) from error
         self._blueprint.finish(frame)
         self._replay(self._outcome, frame)
+
+    def _detour(self, frame: Frame) -> None:
+        """Run the routine as one call, which a checkpoint can note and shadow mode can check."""
+        arrays = [
+            dispatch.view(frame.storages[slot], Layout((buffer.size,), (1,), frame.starts[slot]))
+            for buffer, slot in frame.slot_of.items()
+        ]
+        new = range(len(arrays) - len(self.routine.allocated), len(arrays))
+        for log in logs.get():
+            for slot in new:
+                log.allocated(frame.storages[slot])
+        changed = [*self._written, *new]
+        read = sorted(set(range(len(arrays))).difference(changed))
+        run = functools.partial(_run_routine, self.routine, read + changed)
+        dispatch.detour(
+            Launch(PROGRAM, tuple([arrays[at] for at in read]), (run,), tuple([arrays[at] for at in changed]))
+        )
 
     def _replay(self, entries: Iterable[_Entry], frame: Frame) -> None:
         for entry in entries:
@@ -164,6 +185,12 @@ class Trace:
             else:
                 owner, name, value = entry  # type: ignore[misc]
                 setattr(frame.objects[owner], name, frame.objects[value])
+
+
+def _run_routine(routine: Routine, slots: list[int], inputs: Sequence[Array], outs: Sequence[Array]) -> None:
+    by_slot = dict(zip(slots, (*inputs, *outs), strict=True))
+    handles, checker = [by_slot[slot].handle for slot in range(len(slots))], active_checker()
+    routine.run(handles) if checker is None else run_checked(routine, handles, checker.reference)
 
 
 def _last_of_each_target(journal: list[_Entry]) -> list[_Entry]:

@@ -43,8 +43,15 @@ def flatten_around(whole: Container[int], tree: Any, leaves: list[Any]) -> Struc
     return kind, parts[0], tuple([flatten_around(whole, item, leaves) for item in parts[1]])
 
 
-def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
-    """The leaves of a tree that must have this structure, but for the order of keys, and lists for tuples."""
+def flatten_like(structure: Structure, tree: Any, what: str, nones: bool = False) -> list[Any]:
+    """The leaves of a tree that must have this structure, but for the order of keys, and lists for tuples.
+
+    With `nones`, None may stand for any part, and then for each leaf of it.
+    """
+    if nones and tree is None:
+        return (
+            [None] if structure is None else [x for inner in structure[2] for x in flatten_like(inner, None, "", True)]
+        )
     parts = opened(tree)
     if structure is None and parts is None:
         return [tree]
@@ -52,7 +59,7 @@ def flatten_like(structure: Structure, tree: Any, what: str) -> list[Any]:
         (_, keys, inner), (own_keys, items) = structure, parts
         if set(keys) == set(own_keys) and len(inner) == len(items):
             ordered = [items[own_keys.index(key)] for key in keys] if keys != own_keys else items
-            return [leaf for pair in zip(inner, ordered, strict=True) for leaf in flatten_like(*pair, what)]
+            return [leaf for pair in zip(inner, ordered, strict=True) for leaf in flatten_like(*pair, what, nones)]
     wanted = (
         "a tensor"
         if structure is None
