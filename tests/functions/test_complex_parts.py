@@ -50,6 +50,7 @@ def test_special_values():
         [0, 0, 0, 1],
     ]
     assert complex(sg.expm1(sg.asarray(complex(cmath.inf, 0)))) == cmath.inf
+    assert str(sg.tanh(sg.asarray(complex(cmath.inf, 2))).item()) == "(1+0j)"
     assert complex(sg.log1p(sg.asarray(1e-20 + 0j))) == pytest.approx(1e-20, rel=1e-6, abs=0)
     assert [str(sg.full((), complex(1, zero)).item()) for zero in (0.0, -0.0)] == ["(1+0j)", "(1-0j)"]
     assert sg.unique_counts(sg.asarray([1j, 1, 1j, -1j])).counts.tolist() == [1, 2, 1]

@@ -24,4 +24,11 @@ def _log1p(z: Array) -> Array:
     return result
 
 
-_OWN: dict[str, Callable[[Array], Array]] = {"expm1": _expm1, "log1p": _log1p}
+def _tanh(z: Array) -> Array:
+    """At an infinite real part, C gives the zero imaginary part the sign of `sin(2 * z.imag)`."""
+    result = np.array(np.tanh(z))
+    np.copyto(result.imag, np.copysign(0, z.imag), where=np.isinf(z.real))
+    return result
+
+
+_OWN: dict[str, Callable[[Array], Array]] = {"expm1": _expm1, "log1p": _log1p, "tanh": _tanh}
