@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import samegrad as sg
-from samegrad.optim._clipping import clip_grad_norm_, clip_grad_value_
+from samegrad.nn.utils import clip_grad_norm_, clip_grad_value_
 from tests.autograd.leaves import assert_close, assert_equal, leaf, noise, refused
 from tests.devices import smallest
 

@@ -9,7 +9,7 @@ import pytest
 import samegrad as sg
 from samegrad.contract import DeviceInfo
 from samegrad.optim import _update
-from tests.autograd.leaves import assert_equal, leaf, noise, refused, run, tensor
+from tests.autograd.leaves import assert_close, assert_equal, leaf, noise, refused, run, tensor
 from tests.autograd.probe import Probe
 from tests.devices import smallest
 
@@ -166,6 +166,28 @@ def test_pieces_make_up_the_whole(monkeypatch, piece, device):
     whole = trained()
     monkeypatch.setattr(_update, "PIECE", piece)
     assert trained() == whole
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, sg.jit], ids=["eager", "jit"])
+def test_the_state_follows_a_module_that_moves(wrap):
+    def trained(places):
+        sg.random.seed(0)
+        model = sg.nn.Linear(3, 2)
+        optimizer = sg.optim.Adam(model.parameters(), lr=0.1)
+
+        @wrap
+        def step():
+            run(lambda: sg.sin(model.weight) * model.bias[:, None])
+            optimizer.step()
+
+        for place in places:
+            model.to(place)
+            step()
+        average = optimizer.state[model.weight]["exp_avg"]
+        assert (average.device, average.dtype) == (model.weight.device, model.weight.dtype)
+        return model.weight
+
+    assert_close(trained(["cpu", sg.float64, sg.float32, *[smallest.DEVICE] * 3]), trained(["cpu"] * 6).numpy())
 
 
 def test_a_subclass_may_bring_its_own_step_and_state():

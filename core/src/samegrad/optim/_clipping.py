@@ -31,7 +31,7 @@ def clip_grad_norm_(
     >>> w = sg.zeros(2)
     >>> w.attach_grad()
     >>> w.grad = sg.asarray([30.0, 40.0])
-    >>> sg.optim._clipping.clip_grad_norm_([w], 5).item(), [round(value, 4) for value in w.grad.tolist()]
+    >>> sg.nn.utils.clip_grad_norm_([w], 5).item(), [round(value, 4) for value in w.grad.tolist()]
     (50.0, [3.0, 4.0])
     """
     _check("max_norm", max_norm, foreach)
@@ -65,7 +65,7 @@ def clip_grad_value_(
     >>> w = sg.zeros(3)
     >>> w.attach_grad()
     >>> w.grad = sg.asarray([-3.0, 0.5, 4.0])
-    >>> sg.optim._clipping.clip_grad_value_([w], 1)
+    >>> sg.nn.utils.clip_grad_value_([w], 1)
     >>> w.grad.tolist()
     [-1.0, 0.5, 1.0]
     """
