@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     ):
         effort.add_argument(f"--{name}", dest="effort", action="store_const", const=name, help=meaning)
     add("--timeout", type=float, default=30, metavar="SECONDS", help="when a call counts as hanging (default: 30)")
+    add("--jobs", type=int, metavar="N", help="worker processes (default: one for each core, at most 4)")
     add("--json", type=Path, metavar="FILE", help="write a report for programs")
     add("--html", type=Path, metavar="FILE", help="write a report as one web page")
 
@@ -69,7 +70,7 @@ def _conformance(options: argparse.Namespace) -> int:
     device = environment_default() if options.device is None else options.device
     filters = tuple(options.level), tuple(options.kernel), options.match
     settings = Settings(device, options.seed, options.effort or "default", *filters, options.timeout)
-    return conformance(settings, options.json, options.html)
+    return conformance(settings, options.jobs, options.json, options.html)
 
 
 def _new_backend(options: argparse.Namespace) -> int:

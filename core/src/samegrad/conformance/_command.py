@@ -1,6 +1,7 @@
 """`samegrad conformance`: run the checks with a progress bar, and report."""
 
 import json
+import os
 import re
 import time
 from pathlib import Path
@@ -14,21 +15,25 @@ from ..contract.errors import InvalidValueError
 from ._levels import select
 from ._page import as_html
 from ._report import STATUSES, Report, Result
-from ._session import Session
+from ._scheduling import run_checks
+from ._session import require_backend
 from ._settings import Settings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LONGEST_SNIPPET = 4000
 
 
-def conformance(settings: Settings, json_path: Path | None, html_path: Path | None) -> int:
+def conformance(settings: Settings, jobs: int | None, json_path: Path | None, html_path: Path | None) -> int:
     """Return the exit status."""
+    require_backend(settings.device)
+    if jobs is not None and jobs < 1:
+        raise InvalidValueError(f"--jobs must be at least 1, not {jobs}")
     for path in filter(None, (json_path, html_path)):
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise InvalidValueError(
                 f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "no such folder")
             )
-    report = _run(settings)
+    report = _run(settings, jobs or min(os.cpu_count() or 1, 4))
     _show(report, in_file=bool(json_path or html_path))
     if json_path:
         json_path.write_text(json.dumps(report.as_json(), indent=1) + "\n", "utf-8")
@@ -37,23 +42,24 @@ def conformance(settings: Settings, json_path: Path | None, html_path: Path | No
     return 0 if report.passed else 1
 
 
-def _run(settings: Settings) -> Report:
-    checks, results, start = select(settings), [], time.monotonic()
+def _run(settings: Settings, jobs: int) -> Report:
+    checks, start = select(settings), time.monotonic()
     console = Console(stderr=True, highlight=False, markup=False, emoji=False)
     label = TextColumn("{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True))
     progress = Progress(BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), label, console=console, expand=True)
-    with Session(settings) as session, progress:
-        task, blamed = progress.add_task("", total=len(checks)), set()
-        for check in checks:
-            progress.update(task, description=check.name)
-            outcome = session.run(check)
-            results.append(Result(check, outcome))
-            if outcome.failure and outcome.failure.kernel not in blamed:
-                blamed.add(outcome.failure.kernel)
-                console.print(_plain(f"{check.name}: {outcome.failure.heading}"), style="red", soft_wrap=True)
-            progress.advance(task)
+    task, blamed = progress.add_task("", total=len(checks)), set()
+
+    def tell(result: Result) -> None:
+        failure = result.outcome.failure
+        if failure and failure.kernel not in blamed:
+            blamed.add(failure.kernel)
+            console.print(_plain(f"{result.check.name}: {failure.heading}"), style="red", soft_wrap=True)
+        progress.update(task, advance=1, description=result.check.name)
+
+    with progress:
+        subject, results = run_checks(settings, checks, jobs, tell)
         progress.update(task, description="")
-    return Report(settings, session.subject, results, time.monotonic() - start)
+    return Report(settings, subject, results, time.monotonic() - start)
 
 
 def _show(report: Report, in_file: bool) -> None:

@@ -22,6 +22,7 @@ def as_pytest(
 
     The options are those of `samegrad conformance`, and `effort` is "small", "default" or "thorough".
 
+    >>> from samegrad.conformance import as_pytest
     >>> test_conformance = as_pytest("cpu")
     """
     try:

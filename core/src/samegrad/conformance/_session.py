@@ -16,7 +16,6 @@ from typing import Any
 from .._devices import plugins
 from ..contract import DeviceError
 from ._kernels import wording
-from ._levels.plugin import CONTRACT
 from ._outcomes import Failure, Outcome
 from ._pulse import Pulse
 from ._settings import Check, Settings
@@ -26,6 +25,13 @@ from ._worker import Request, Subject
 _OWN_SETTINGS = ("SAMEGRAD_DEVICE", "SAMEGRAD_JIT", "SAMEGRAD_SHADOW")
 _SLOW_HOOKS = ("", "devices", "compile")  # starting, loading and compiling get four times as long
 _POLL = 0.1
+
+
+def require_backend(device: str) -> None:
+    """Unlike `samegrad.device`, this loads none."""
+    if device.partition(":")[0] not in plugins.known():
+        installed = ", ".join(plugins.installed()) or "none"
+        raise DeviceError(f"there is no device {device!r}; the installed backends are: {installed}")
 
 
 class _LostError(Exception):
@@ -39,13 +45,12 @@ class _LostError(Exception):
 class Session:
     """The backend is never loaded in this process. Close the session, or use it as a context manager."""
 
-    def __init__(self, settings: Settings) -> None:
-        if settings.device.partition(":")[0] not in plugins.known():
-            installed = ", ".join(plugins.installed()) or "none"
-            raise DeviceError(f"there is no device {settings.device!r}; the installed backends are: {installed}")
+    def __init__(self, settings: Settings, blocked: set[Signature] | None = None) -> None:
+        require_backend(settings.device)
         self.settings = settings
         self.subject = Subject(settings.device)
-        self._blocked: set[Signature] = set()
+        self._blocked = set() if blocked is None else blocked
+        self._told = False
         self._unloadable: Failure | None = None
         self._folder = tempfile.TemporaryDirectory(prefix="samegrad-conformance-", ignore_cleanup_errors=True)
         self._worker: _Worker | None = None
@@ -60,15 +65,26 @@ class Session:
         self._dismiss()
         self._folder.cleanup()
 
-    def run(self, check: Check) -> Outcome:
-        if self._unloadable and check is not CONTRACT:
-            return Outcome("blocked", reason="the device does not load")
+    def abort(self) -> None:
+        """End the check that another thread is running."""
+        self._unloadable = Failure(None, "the run was interrupted")
+        if worker := self._worker:
+            worker.kill()
+
+    def start(self) -> bool:
+        """Whether the device loads."""
         if self._worker is None and not self._unloadable:
             self._unloadable = self._start()
-        if self._worker is None or self._unloadable:
+        return not self._unloadable
+
+    def run(self, check: Check) -> Outcome:
+        if not self.start() or self._worker is None:
+            if self._told:
+                return Outcome("blocked", reason="the device does not load")
+            self._told = True
             return Outcome("failed", failure=self._unloadable)
         try:
-            outcome: Outcome = self._worker.ask(Request(check.name, self._blocked))
+            outcome: Outcome = self._worker.ask(Request(check.name, self._blocked.copy()))
         except _LostError as lost:
             outcome = Outcome("failed", failure=self._loss(self._worker, check, lost))
         if outcome.failure:
@@ -164,6 +180,9 @@ class _Worker:
         self._ending()
         self._listener.join(1)
         self.pulse.close()
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def _ending(self) -> str:
         try:

@@ -20,7 +20,6 @@ from ._blame import blame
 from ._kernels import running
 from ._kernels.judging import raising
 from ._levels import select
-from ._levels.plugin import CONTRACT
 from ._outcomes import BlockedError, Failure, LackingError, Outcome
 from ._pulse import Pulse
 from ._settings import Check, Settings
@@ -45,6 +44,7 @@ class Request(NamedTuple):
 def serve() -> None:
     """Answer the settings with a `Subject`, a `Failure` or a `DeviceError`, and then each request with an `Outcome`."""
     requests, answers = _take_streams()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's, and no fault of a kernel
     faulthandler.enable()
     if hasattr(faulthandler, "register"):  # so that a hang shows where it is
         faulthandler.register(signal.SIGTERM, chain=True)
@@ -69,7 +69,7 @@ def serve() -> None:
         return
     answer(_subject(device))
 
-    checks = {check.name: check for check in (CONTRACT, *select(settings))}
+    checks = {check.name: check for check in select(settings)}
     watch = Watch(device, set(), pulse.beat)
     while True:
         request = requests.get()

@@ -28,6 +28,7 @@ def check_kernel(device: selection.DeviceLike, kernel: str, *arguments: Any, com
     unless the kernel keeps its values. With `compiled`, the call goes through the `compile` hook.
 
     >>> import numpy as np
+    >>> from samegrad.conformance import Strided, check_kernel
     >>> x = Strided(np.array([1.0, 4.0], "float32"), strides=(-1,), offset=1)
     >>> check_kernel("cpu", "sqrt", x, np.empty(2, "float32"))
     """

@@ -1,5 +1,6 @@
 """One call of a kernel, with its arrays on the host."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,8 @@ class Strided:
 
     Strides and offset count elements. Without strides the array has an allocation of its own, and no guards.
 
-    >>> Strided(np.array([1.0, 2.0], "float32"), strides=(-2,), offset=2).layout
+    >>> from samegrad.conformance import Strided
+    >>> Strided([1.0, 2.0], strides=(-2,), offset=2).layout
     Layout(shape=(2,), strides=(-2,), offset=2)
     """
 
@@ -37,7 +39,7 @@ class Strided:
                 f"an array of shape {self.values.shape} cannot have strides {self.strides} and offset {self.offset}"
             )
 
-    @property
+    @functools.cached_property
     def layout(self) -> Layout:
         """Where the elements lie in the allocation."""
         shape = self.values.shape
@@ -89,11 +91,11 @@ class Invocation:
     special: bool = False
     """Whether its values are the edges of their dtype."""
 
-    @property
+    @functools.cached_property
     def arrays(self) -> list[Strided]:
         return list(among(self.arguments, Strided))
 
-    @property
+    @functools.cached_property
     def inputs(self) -> list[Strided]:
         return list(among(self.arguments[: first_output(self.kernel)], Strided))
 

@@ -15,7 +15,7 @@ from .._settings import Check, Settings
 
 
 def checks(settings: Settings) -> Iterator[Check]:
-    yield CONTRACT
+    yield Check("plugin", "contract", _contract, "devices")
     yield Check("plugin", "declaration", _declaration, "devices")
     for dtype in DTYPES:
         yield Check("plugin", "holds", functools.partial(memory.check_round_trip, dtype=dtype), "devices", dtype)
@@ -23,9 +23,6 @@ def checks(settings: Settings) -> Iterator[Check]:
 
 def _contract(device: Device) -> None:
     """Loading the device has held the plugin's version and signatures to the specification."""
-
-
-CONTRACT = Check("plugin", "contract", _contract, "devices")
 
 
 def _declaration(device: Device) -> None:
