@@ -64,6 +64,13 @@ def test_the_smallest_device_draws_the_same_bits(name):
     assert twice(DRAWS[name], smallest.DEVICE) == twice(sg.jit(DRAWS[name]), smallest.DEVICE) == expected
 
 
+@pytest.mark.parametrize("name", DRAWS)
+def test_a_draw_in_pieces_is_the_same_draw(name, monkeypatch):
+    whole = twice(DRAWS[name], "cpu")
+    monkeypatch.setattr(threefry, "_PIECE", 1000)
+    assert twice(DRAWS[name], "cpu") == whole
+
+
 @pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != "normal")) for name in DRAWS])
 def test_every_device_draws_the_same_bits_and_compiled_too(name, device):
     assert twice(DRAWS[name], device) == twice(sg.jit(DRAWS[name]), device) == twice(DRAWS[name], smallest.DEVICE)

@@ -83,7 +83,7 @@ def uniform(
     spec, low, high = _float_spec(shape, dtype, device), number(low, "low"), number(high, "high")
     if not low <= high or max(abs(low), abs(high), high - low) > float(np.finfo(spec.dtype).max):
         raise InvalidValueError(f"uniform needs low <= high and a range that fits {spec.dtype}, not {low} to {high}")
-    values = threefry.unit_floats(spec.size, spec)
+    values = sampling.unit_floats(spec)
     if (low, high) != (0, 1):
         values = operations.as_dtype(_apply("add", _apply("multiply", values, high - low), low), spec.dtype)
         values = _apply("minimum", values, float(np.nextafter(*np.array([high, low], spec.dtype))))

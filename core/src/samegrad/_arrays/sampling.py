@@ -5,7 +5,7 @@ import math
 from .._devices.device import Device
 from ..contract import DType, Layout, dtypes
 from . import operations, ordering, portable_math, threefry
-from .array import Array, Spec
+from .array import Array, Spec, spec_of
 from .dispatch import call, view
 from .operations import elementwise as apply
 from .operations import subscript
@@ -18,23 +18,32 @@ _DIGIT = (1 << _DIGIT_BITS) - 1
 _LEAST_LOGIT = -60
 
 
+def unit_floats(like: Spec) -> Array:
+    """Values from 0 up to 1 with as many random bits as `like` holds, in float32 or float64."""
+    if like.dtype == dtypes.float64:
+        return threefry.generate(like, lambda *both: [_double(*both)], 1)
+    bits = 11 if like.dtype == dtypes.float16 else 24
+    return threefry.generate(like.retyped(dtypes.float32), lambda *both: [_single(word, bits) for word in both], 2)
+
+
 def normals(like: Spec) -> Array:
-    """Standard normal values, in float32 or float64. By Box and Muller's method a radius and an angle give two."""
-    pairs = (like.size + 1) // 2
-    units = threefry.unit_floats(2 * pairs, like.retyped(dtypes.float32) if like.dtype.itemsize == 2 else like)
-    first, second = subscript(units, slice(pairs)), subscript(units, slice(pairs, None))
-    radius = portable_math.sqrt(apply("multiply", portable_math.log(apply("subtract", 1, first)), -2))
-    waves = portable_math.cos_and_sin(apply("multiply", apply("subtract", second, 0.5), 2 * math.pi))
-    return subscript(operations.concatenate([apply("multiply", radius, wave) for wave in waves]), slice(like.size))
+    """Standard normal values, in float32 or float64."""
+    if like.dtype == dtypes.float64:
+        return threefry.generate(like, lambda *four: _box_muller(_double(*four[:2]), _double(*four[2:])), 2, blocks=2)
+    return threefry.generate(like.retyped(dtypes.float32), lambda *both: _box_muller(*map(_single, both)), 2)
 
 
 def trials(p: Array | float, count: int, device: Device) -> Array:
     """Booleans that are true with the probability `p`, rounded down to a multiple of `2 ** -31`."""
-    # Among negative numbers, since int32 holds -2 ** 31, which stands for certainty, and not 2 ** 31.
-    drawn = apply("bitwise_or", threefry.words(count, device), -(2**31))
+
+    def succeeds(word: Array, threshold: Array | int) -> Array:
+        # Among negative numbers, since int32 holds -2 ** 31, which stands for certainty, and not 2 ** 31.
+        return apply("less_equal", threshold, apply("bitwise_or", word, -(2**31)))
+
     if isinstance(p, Array):
-        return apply("less_equal", operations.cast(apply("multiply", p, -(2.0**31)), dtypes.int32), drawn)
-    return apply("less_equal", int(p * -(2**31)), drawn)
+        return succeeds(threefry.words(count, device), operations.cast(apply("multiply", p, -(2.0**31)), dtypes.int32))
+    like, threshold = spec_of(device, dtypes.bool_, (count,)), int(p * -(2**31))
+    return threefry.generate(like, lambda *both: [succeeds(word, threshold) for word in both], 2)
 
 
 def integers_below(span: int, count: int, dtype: DType, device: Device) -> Array:
@@ -84,7 +93,7 @@ def classes(logits: Array, rows: Array) -> Array:
         left, right = (view(weights, Layout((row_count << level,), (2,), side)) for side in (0, 1))
         weights = apply("add", left, right)
         forks.append((left, weights))
-    units, node = threefry.unit_floats(depth * count, logits.spec), rows
+    units, node = unit_floats(logits.spec.reshaped((depth * count,))), rows
     for level, (left, both) in enumerate(reversed(forks)):
         point = apply(
             "multiply", subscript(units, slice(level * count, (level + 1) * count)), operations.gather(both, (node,))
@@ -92,3 +101,19 @@ def classes(logits: Array, rows: Array) -> Array:
         goes_right = apply("less_equal", operations.gather(left, (node,)), point)
         node = apply("add", apply("add", node, node), operations.cast(goes_right, node.spec.dtype))
     return apply("bitwise_and", node, (1 << depth) - 1)
+
+
+def _single(word: Array, bits: int = 24) -> Array:
+    return apply("multiply", operations.cast(threefry.top_bits(word, bits), dtypes.float32), 2.0**-bits)
+
+
+def _double(first: Array, second: Array) -> Array:
+    high, low = (operations.cast(threefry.top_bits(*each), dtypes.float64) for each in ((first, 26), (second, 27)))
+    return apply("multiply", apply("add", apply("multiply", high, 2.0**27), low), 2.0**-53)
+
+
+def _box_muller(first: Array, second: Array) -> list[Array]:
+    """Two normal values from two uniform ones, which give a radius and an angle."""
+    radius = portable_math.sqrt(apply("multiply", portable_math.log(apply("subtract", 1, first)), -2))
+    waves = portable_math.cos_and_sin(apply("multiply", apply("subtract", second, 0.5), 2 * math.pi))
+    return [apply("multiply", radius, wave) for wave in waves]

@@ -6,18 +6,22 @@ Each draw has a key of its own, which the host derives from the seed and the num
 import hashlib
 import struct
 import threading
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._devices.device import Device
-from ..contract import dtypes
+from ..contract import Layout, dtypes
 from . import dispatch, operations
 from .array import Array, Spec, spec_of
-from .interception import effect, feed, peek_state
+from .interception import effect, feed, interceptor, peek_state
 from .operations import elementwise as apply
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = 0x1BD11BDA
+
+# A draw makes some 150 passes over its words, so a long one goes in pieces, which stay in cache and bound its memory.
+_PIECE = 1 << 19
 
 
 class _Stream:
@@ -42,21 +46,25 @@ def move_to(seed: int, draws: int) -> None:
     effect(action)
 
 
+def generate(like: Spec, make: Callable[..., Sequence[Array]], yields: int, blocks: int = 1) -> Array:
+    """A 1-d array with the size and dtype of `like`.
+
+    `make` turns the two int32 words of each of so many `blocks` into `yields` values, elementwise.
+    """
+    key_spec, length = spec_of(like.device, dtypes.int32, (2,)), -(-like.size // yields)
+    keys = [feed(lambda: _next_key(key_spec), key_spec) for _ in range(blocks)]
+    out = dispatch.allocate(like.reshaped((yields, length)))
+    piece = _PIECE if interceptor.get() is None else length or 1  # a compiler fuses the steps instead
+    for start in range(0, length, piece):
+        counters = _counters(start, min(piece, length - start), like.device)
+        for row, values in enumerate(make(*[word for key in keys for word in encrypt(key, *counters)])):
+            dispatch.call("copy", (values,), operations.subscript(out, row, slice(start, start + piece)))
+    return dispatch.view(out, Layout.dense((like.size,)))
+
+
 def words(count: int, device: Device) -> Array:
     """A 1-d array of random int32."""
-    return operations.subscript(operations.concatenate(_blocks((count + 1) // 2, device)), slice(count))
-
-
-def unit_floats(count: int, like: Spec) -> Array:
-    """A 1-d array of values from 0 up to 1 with as many random bits as `like` holds, in float32 or float64."""
-    if like.dtype == dtypes.float64:
-        high, low = (
-            operations.cast(_top(word, bits), like.dtype)
-            for word, bits in zip(_blocks(count, like.device), (26, 27), strict=True)
-        )
-        return apply("multiply", apply("add", apply("multiply", high, 2.0**27), low), 2.0**-53)
-    bits = 11 if like.dtype == dtypes.float16 else 24
-    return apply("multiply", operations.cast(_top(words(count, like.device), bits), dtypes.float32), 2.0**-bits)
+    return generate(spec_of(device, dtypes.int32, (count,)), lambda *both: both, 2)
 
 
 def encrypt(key: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -68,7 +76,7 @@ def encrypt(key: Array, x: Array, y: Array) -> tuple[Array, Array]:
     for group in range(1, 6):
         for distance in _ROTATIONS[(group - 1) % 2]:
             x = apply("add", x, y)
-            y = apply("bitwise_xor", apply("bitwise_or", apply("shift_left", y, distance), _top(y, distance)), x)
+            y = apply("bitwise_xor", apply("bitwise_or", apply("shift_left", y, distance), top_bits(y, distance)), x)
         x, y = apply("add", x, keys[group % 3]), apply("add", apply("add", y, keys[(group + 1) % 3]), group)
     return x, y
 
@@ -83,20 +91,16 @@ def _next_key(spec: Spec) -> Array:
     )
 
 
-def _blocks(count: int, device: Device) -> tuple[Array, Array]:
-    """One draw."""
-    key_spec = spec_of(device, dtypes.int32, (2,))
-    key = feed(lambda: _next_key(key_spec), key_spec)
-    counters = operations.arange(count, device)
-    low = operations.as_dtype(counters, dtypes.int32)
-    high = (
-        operations.cast(apply("shift_right", counters, 32), dtypes.int32)
-        if count >> 32
-        else operations.literal(0, low.spec)
-    )
-    return encrypt(key, low, high)
+def _counters(start: int, count: int, device: Device) -> tuple[Array, Array]:
+    """The low and the high words of the numbers from `start` on."""
+    numbers = operations.arange(count, device)
+    numbers = apply("add", numbers, start) if start else numbers
+    low = operations.as_dtype(numbers, dtypes.int32)
+    if (start + count) >> 32:
+        return low, operations.cast(apply("shift_right", numbers, 32), dtypes.int32)
+    return low, operations.literal(0, low.spec)
 
 
-def _top(word: Array, bits: int) -> Array:
+def top_bits(word: Array, bits: int) -> Array:
     """The highest bits as a number that is not negative."""
     return apply("bitwise_and", apply("shift_right", word, 32 - bits), (1 << bits) - 1)
