@@ -34,7 +34,7 @@ class ResNet(nn.Module):
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
-        stages = []
+        stages: list[nn.Module] = []
         for depth, inputs, width in zip(depths, (64, *widths), widths, strict=False):
             first = Block(inputs, width, stride=2 if stages else 1)
             stages.append(nn.Sequential(first, *[Block(width, width, 1) for _ in range(depth - 1)]))
