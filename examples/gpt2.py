@@ -68,7 +68,7 @@ def train(network: GPT2, tokens: sg.Tensor, options: argparse.Namespace) -> Iter
     def accumulate() -> sg.Tensor:
         starts = sg.random.integers((options.batch, 1), high=len(tokens) - options.length)
         with sg.record():
-            loss = network.loss(tokens[starts + sg.arange(options.length + 1)]) / options.accumulate
+            loss = network.loss(tokens[starts + sg.arange(options.length + 1)]) / int(options.accumulate)
         loss.backward()  # a parameter asks for "add", so the gradients of the parts add up
         return loss.detach()
 
