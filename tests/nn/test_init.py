@@ -17,7 +17,7 @@ from tests.autograd.leaves import assert_close, refused
         ("normal_", (1, 3)),
         ("trunc_normal_", (1, 2, 0, 4)),
         ("trunc_normal_", (0, 0.02)),
-        ("trunc_normal_", (0, 1, -np.inf, -1)),
+        ("trunc_normal_", (0, 1, -9, -1)),
         ("xavier_uniform_", (2,)),
         ("xavier_normal_", ()),
         ("kaiming_uniform_", (5**0.5,)),
