@@ -43,6 +43,8 @@ MISTAKES = {
         "sg.einsum('ij,jk', x, x)": "lengths of 'j'",
         "sg.einsum('ii', x[:1])": "lengths of 'i'",
         "sg.einsum('ij,jk', x)": "2 operands",
+        "sg.einsum('')": "one operand",
+        "sg.diff(x, prepend=x[0])": r"\(3,\) and \(2, 3\)",
         "sg.einsum('i', x)": "do not fit",
         "sg.einsum('ij->k', x)": "output",
         "sg.einsum('i.j', x)": "letters",

@@ -44,6 +44,8 @@ def einsum(subscripts: Any, /, *operands: Any) -> Tensor:
     """
     if not isinstance(subscripts, str):
         subscripts, operands = _from_lists((subscripts, *operands))
+    if not operands:
+        raise InvalidValueError("einsum needs at least one operand")
     tensors = as_tensors("contract", operands, ARITHMETIC)
     plan = _planned(subscripts.replace(" ", ""), tuple([x.shape for x in tensors]))
     terms = [_distinct(widened(x), labels, plan.lengths) for x, labels in zip(tensors, plan.inputs, strict=True)]

@@ -121,7 +121,7 @@ def concat(arrays: Sequence[Tensor], /, axis: int | None = 0) -> Tensor:
     if axis is None:
         return joining.concatenate([linear.reshape(part, (part.size,)) for part in parts], 0)
     first = parts[0]
-    at = layouts.checked_axis(axis, first.ndim)
+    at = layouts.checked_axis(axis, max(part.ndim for part in parts))
     for part in parts:
         if part.ndim != first.ndim or any(n != first.shape[i] for i, n in enumerate(part.shape) if i != at):
             raise InvalidValueError(f"cannot concatenate shapes {first.shape} and {part.shape} along axis {axis}")
