@@ -1,15 +1,19 @@
-"""Set up .venv in this checkout, then train the digits example, run the tests or run the linters.
+"""Set up .venv in this checkout, then train the digits example, run the tests or the linters, or check a GPU.
 
-It needs Python 3.11 or later and nothing else. Options that it does not know go on to the example or to pytest.
+It needs Python 3.11 or later and nothing else. Options that it does not know go on to what it runs.
 """
 
 import argparse
+import importlib.util
 import os
+import re
 import shutil
+import site
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 if sys.version_info < (3, 11):  # noqa: UP036 (this is the first thing that a new user runs, with any Python)
     sys.exit(f"samegrad needs Python 3.11 or later, and this is {sys.version.split()[0]}")
@@ -21,6 +25,8 @@ VENV = CHECKOUT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 INSTALLED = VENV / "samegrad-installed.txt"
+GPU_VENV = CHECKOUT / ".venv-gpu"
+PIP_INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile")
 
 
 def run(*command: str | Path) -> int:
@@ -33,30 +39,49 @@ def say(message: str) -> None:
     print(f"dev.py: {message}", file=sys.stderr, flush=True)
 
 
-def install(*extras: str) -> None:
-    """Install the packages of this checkout, editable, with those extras of the root. Only once, if nothing changed."""
-    if not INSTALLED.exists() or not PYTHON.exists():
-        say(f"creating {VENV}")
-        if run(sys.executable, "-m", "venv", VENV):
-            sys.exit("dev.py: cannot create a virtual environment; on Debian or Ubuntu: sudo apt install python3-venv")
-        INSTALLED.write_text("", "utf-8")
+def requirements(*extras: str) -> dict[str, str]:
+    """What pip is given for the packages of this checkout, editable, with those extras of the root.
 
-    root = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
-    local = {}
-    for path in (CHECKOUT / "core" / "pyproject.toml", *CHECKOUT.glob("backends/*/pyproject.toml")):
-        project = tomllib.loads(path.read_text("utf-8"))["project"]
-        local[f"{project['name']}=={project['version']}"] = (f"--editable={path.parent}", project)
+    Each has a record that holds a package's metadata, so that a new dependency or entry point is installed too.
+    """
+    root = project(CHECKOUT)
     wanted = [*root["dependencies"], *(each for extra in extras for each in root["optional-dependencies"][extra])]
-    # A package's metadata is part of its record, so that a new dependency or entry point is installed too.
-    records = {ascii(local.get(requirement, requirement)) for requirement in wanted}
-    installed = set(INSTALLED.read_text("utf-8").splitlines())
-    if records <= installed:
+    local = {
+        f"{each['name']}=={each['version']}": (f"--editable={folder}", each) for folder, each in packages().items()
+    }
+    return {local[each][0] if each in local else each: ascii(local.get(each, each)) for each in wanted}
+
+
+def project(folder: Path) -> Any:
+    """The metadata of the distribution in that folder."""
+    return tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
+
+
+def packages() -> dict[Path, Any]:
+    """The metadata of core and of each backend."""
+    folders = [CHECKOUT / "core", *(path.parent for path in CHECKOUT.glob("backends/*/pyproject.toml"))]
+    return {folder: project(folder) for folder in folders}
+
+
+def create(venv: Path, *options: str) -> None:
+    """Make a virtual environment with the Python that runs this."""
+    say(f"creating {venv}")
+    if run(sys.executable, "-m", "venv", *options, venv):
+        sys.exit("dev.py: cannot create a virtual environment; on Debian or Ubuntu: sudo apt install python3-venv")
+
+
+def install(*extras: str) -> None:
+    """Install the packages of this checkout with those extras. Only once, if nothing changed."""
+    if not INSTALLED.exists() or not PYTHON.exists():
+        create(VENV)
+        INSTALLED.write_text("", "utf-8")
+    wanted, installed = requirements(*extras), set(INSTALLED.read_text("utf-8").splitlines())
+    if installed.issuperset(wanted.values()):
         return
     say(f"installing samegrad[{','.join(extras)}]")
-    targets = [local[requirement][0] if requirement in local else requirement for requirement in wanted]
-    if run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", *targets):
+    if run(PYTHON, *PIP_INSTALL, *wanted):
         sys.exit("dev.py: pip failed; its reason is above")
-    INSTALLED.write_text("\n".join(sorted(records | installed)), "utf-8")
+    INSTALLED.write_text("\n".join(sorted(installed.union(wanted.values()))), "utf-8")
 
 
 def install_opencl_driver() -> None:
@@ -103,11 +128,71 @@ def lint(arguments: Sequence[str]) -> int:
     return max([run(SCRIPTS / program, *options) != 0 for program, *options in checks])
 
 
+def gpu(arguments: Sequence[str]) -> int:
+    """Check and time samegrad on this machine's GPU, and write gpu-report.md; see `gpu --help`."""
+    parser = argparse.ArgumentParser(prog="dev.py gpu", description=gpu.__doc__, allow_abbrev=False)
+    parser.add_argument("--wheels", type=Path, metavar="FOLDER", help="install from what `dev.py wheels` fetched")
+    parser.add_argument("--report", type=Path, default="gpu-report.md", metavar="FILE", help="write the report there")
+    parser.epilog = "Also --devices cuda,opencl, --minutes 7, --seconds 0.5 and names of workloads; see docs/cuda.md."
+    options, rest = parser.parse_known_args(arguments)
+    if options.wheels and not options.wheels.is_dir():
+        parser.error(f"there is no folder {options.wheels}; fill one with: python3 dev.py wheels FOLDER")
+
+    # It sees the packages of the Python that runs this, since such a machine often has PyTorch and CuPy already.
+    python = GPU_VENV / PYTHON.relative_to(VENV)
+    create(GPU_VENV, *(["--without-pip"] if importlib.util.find_spec("pip") else []))
+    inherited = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+    lines = [f"import site; site.addsitedir({folder!a})\n" for folder in inherited]
+    (Path(site.getsitepackages([str(GPU_VENV)])[0]) / "zz-inherited.pth").write_text("".join(lines), "utf-8")
+
+    cuda = cuda_extra()
+    source = ["--no-index", "--find-links", options.wheels.resolve()] if options.wheels else []
+    # PyPI's PyTorch is built for CUDA 13, and would bring its libraries.
+    extras = [cuda, "conformance", "opencl", *(["benchmarks"] if cuda == "cuda" else [])]
+    say(f"installing samegrad[{','.join(extras)}]")
+    if run(python, *PIP_INSTALL, *source, *requirements(*extras)):
+        say("pip failed; trying each package alone, so that the report can say what is missing")
+        for each in requirements(*extras):
+            run(python, *PIP_INSTALL, *source, each)
+    return run(python, "benchmarks/gpu_report.py", "--report", options.report.resolve(), *rest)
+
+
+def cuda_extra() -> str:
+    """The extra for the CuPy that is installed, or else for the driver."""
+    installed = [path.name for folder in site.getsitepackages() for path in Path(folder).glob("cupy_cuda*")]
+    if installed:
+        return "cuda12" if installed[0].startswith("cupy_cuda12") else "cuda"
+    try:
+        banner = subprocess.run(["nvidia-smi"], capture_output=True, text=True, timeout=20, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return "cuda"
+    return "cuda12" if re.search(r"CUDA Version: 12\.", banner) else "cuda"
+
+
+def wheels(arguments: Sequence[str]) -> int:
+    """Fetch what `gpu --wheels FOLDER` installs, for a machine without a network."""
+    parser = argparse.ArgumentParser(prog="dev.py wheels", description=wheels.__doc__, allow_abbrev=False)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--lean", action="store_true", help="for a machine that has PyTorch and CuPy")
+    choice.add_argument("--cuda12", action="store_true", help="for a machine whose driver runs only CUDA 12")
+    parser.epilog = "Other options go to pip download, such as --python-version 3.12."
+    options, rest = parser.parse_known_args(arguments)
+    large = [] if options.lean else ["cuda12"] if options.cuda12 else ["cuda", "benchmarks"]
+    wanted = {*requirements("conformance", "opencl", *large)}.union(
+        *(each["dependencies"] for each in packages().values())
+    )
+    wanted = {each for each in wanted if not each.startswith(("--editable", "samegrad"))}
+    builders = ["hatchling>=1.27", "editables"]
+    download = ["-m", "pip", "download", "--disable-pip-version-check", "--only-binary=:all:"]
+    return run(sys.executable, *download, "--dest", options.folder.resolve(), *rest, *sorted(wanted), *builders)
+
+
 def main() -> int:
     """Run the command that was named."""
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (digits, test, lint):
+    for command in (digits, test, lint, gpu, wheels):
         commands.add_parser(command.__name__, help=command.__doc__, add_help=False).set_defaults(run=command)
     options, arguments = parser.parse_known_args()
     try:

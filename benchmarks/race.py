@@ -1,4 +1,6 @@
-"""Time forward and backward in samegrad, eager and compiled, against eager PyTorch on the CPU.
+"""Time forward and backward in samegrad, eager and compiled, against eager PyTorch.
+
+PyTorch runs on the same GPU if the device is a cuda one, and else on the CPU.
 
 Each measurement has a process of its own, and the engines take turns, so that a noisy spell hits them alike.
 Times are medians over the rounds. The first call is that of the first round, which starts with empty caches.
@@ -7,7 +9,6 @@ Times are medians over the rounds. The first call is that of the first round, wh
 import argparse
 import importlib.metadata
 import json
-import math
 import os
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from engines import Measurement
+from engines import TOLERANCE, Measurement, agrees, command, environment
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -24,17 +25,13 @@ from workloads import WORKLOADS
 import samegrad as sg
 
 ENGINES = ("torch", "eager", "jit")
-TOLERANCE = 1e-3
 
 
 def measure(engine: str, workload: str, options: argparse.Namespace, cache: Path) -> Measurement:
     """Run one engine on one workload in a new process."""
-    # These two override OpenBLAS's own choice of kernels, which would handicap the engines that use it.
-    environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
-    environment |= {name: str(cache / name) for name in ("SAMEGRAD_CACHE_DIR", "POCL_CACHE_DIR", "XDG_CACHE_HOME")}
-    script = Path(__file__).with_name("engines.py")
-    command = [sys.executable, str(script), engine, workload, options.device, str(options.seconds)]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
+    device = "cpu" if engine == "torch" and not options.device.startswith("cuda") else options.device
+    arguments = command(engine, workload, device, options.seconds)
+    done = subprocess.run(arguments, env=environment(cache), stdout=subprocess.PIPE, check=False)
     if done.returncode:
         sys.exit(f"race: {engine} failed on {workload}; its error is above")
     return Measurement(**json.loads(done.stdout))
@@ -48,20 +45,6 @@ def race(workload: str, options: argparse.Namespace) -> dict[str, list[Measureme
             for engine in ENGINES[::-1] if turn % 2 else ENGINES:
                 results[engine].append(measure(engine, workload, options, Path(caches, engine)))
     return results
-
-
-def agrees(ours: Measurement, theirs: Measurement) -> bool:
-    """Whether the losses agree, and each gradient in its length and along a random direction."""
-    pairs = zip(
-        ours.gradient_norms + ours.gradient_projections,
-        theirs.gradient_norms + theirs.gradient_projections,
-        theirs.gradient_norms * 2,
-        strict=True,
-    )
-    # A gradient that has all but vanished is mostly underflow.
-    floor = 1e-20 * max(theirs.gradient_norms)
-    gradients_agree = all(abs(got - expected) <= TOLERANCE * norm + floor for got, expected, norm in pairs)
-    return gradients_agree and math.isclose(ours.loss, theirs.loss, rel_tol=TOLERANCE)
 
 
 def parse() -> argparse.Namespace:

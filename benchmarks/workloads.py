@@ -12,9 +12,10 @@ class Operations(NamedTuple):
 
     tanh: Callable[..., Any]
     exp: Callable[..., Any]
-    relu: Callable[..., Any]
-    cross_entropy: Callable[..., Any]
+    permute: Callable[..., Any]
     look_up: Callable[..., Any]
+    functional: Any
+    """The engine's `nn.functional`."""
 
 
 class Workload(NamedTuple):
@@ -45,12 +46,51 @@ def mlp(rng: np.random.Generator) -> Workload:
     """A 784-512-512-10 perceptron on a batch of 128: matrix products."""
 
     def loss(ops: Operations, w1: Any, b1: Any, w2: Any, b2: Any, w3: Any, b3: Any, x: Any, labels: Any) -> Any:
-        return ops.cross_entropy(ops.relu(ops.relu(x @ w1 + b1) @ w2 + b2) @ w3 + b3, labels)
+        relu = ops.functional.relu
+        return ops.functional.cross_entropy(relu(relu(x @ w1 + b1) @ w2 + b2) @ w3 + b3, labels)
 
     parameters = []
     for inputs, outputs in ((784, 512), (512, 512), (512, 10)):
         parameters += [_normal(rng, inputs, outputs, scale=inputs**-0.5), _normal(rng, outputs, scale=0.1)]
     return Workload(loss, parameters, [_normal(rng, 128, 784), rng.integers(0, 10, 128)])
+
+
+def cnn(rng: np.random.Generator) -> Workload:
+    """Two convolutions with pooling, on 32 images of 32 by 32."""
+
+    def loss(ops: Operations, first: Any, second: Any, head: Any, x: Any, labels: Any) -> Any:
+        layers = ops.functional
+        for filters in (first, second):
+            x = layers.max_pool2d(layers.relu(layers.conv2d(x, filters, padding=1)), 2)
+        return layers.cross_entropy(x.reshape((32, 4096)) @ head, labels)
+
+    filters = [_normal(rng, 32, 3, 3, 3, scale=0.2), _normal(rng, 64, 32, 3, 3, scale=0.06)]
+    head = _normal(rng, 4096, 10, scale=0.015)
+    return Workload(loss, [*filters, head], [_normal(rng, 32, 3, 32, 32), rng.integers(0, 10, 32)])
+
+
+def transformer(rng: np.random.Generator) -> Workload:
+    """Two causal blocks of width 128 with four heads, on 16 sequences of 64 tokens."""
+    batch, length, width, heads, vocabulary = 16, 64, 128, 4, 256
+
+    def block(ops: Operations, x: Any, query: Any, key: Any, value: Any, mix: Any, up: Any, down: Any) -> Any:
+        layers, swap = ops.functional, (0, 2, 1, 3)
+        normal = layers.layer_norm(x, (width,))
+        split = [ops.permute((normal @ w).reshape((batch, length, heads, -1)), swap) for w in (query, key, value)]
+        attended = layers.scaled_dot_product_attention(*split, is_causal=True)
+        x = x + ops.permute(attended, swap).reshape((batch, length, width)) @ mix
+        return x + layers.gelu(layers.layer_norm(x, (width,)) @ up, approximate="tanh") @ down
+
+    def loss(ops: Operations, table: Any, head: Any, *rest: Any) -> Any:
+        *weights, tokens, labels = rest
+        x = block(ops, block(ops, table[tokens], *weights[:6]), *weights[6:])
+        logits = ops.functional.layer_norm(x, (width,)) @ head
+        return ops.functional.cross_entropy(logits.reshape((-1, vocabulary)), labels)
+
+    sides = [(width, vocabulary), *2 * [*4 * [(width, width)], (width, 4 * width), (4 * width, width)]]
+    parameters = [_normal(rng, vocabulary, width), *(_normal(rng, *each, scale=each[0] ** -0.5) for each in sides)]
+    tokens, labels = rng.integers(0, vocabulary, (batch, length)), rng.integers(0, vocabulary, batch * length)
+    return Workload(loss, parameters, [tokens, labels])
 
 
 def pointwise(rng: np.random.Generator) -> Workload:
@@ -83,4 +123,4 @@ def embedding(rng: np.random.Generator) -> Workload:
     return Workload(loss, [_normal(rng, 200_000, 128)], [rng.integers(0, 200_000, 512)], grad_req="add")
 
 
-WORKLOADS = {workload.__name__: workload for workload in (chain, mlp, pointwise, slices, embedding)}
+WORKLOADS = {workload.__name__: workload for workload in (chain, mlp, cnn, transformer, pointwise, slices, embedding)}
