@@ -6,7 +6,7 @@ from samegrad.contract import DeviceInfo, Executable, Imported, Program, hookimp
 from samegrad.kit.gpu.backend import QueuedBackend
 from samegrad.kit.gpu.device import DeviceArray
 
-from . import exchange
+from . import exchange, layer_norm
 from .device import Device
 from .discovery import usable_devices
 from .graphs import GraphedProgram
@@ -26,6 +26,33 @@ class CUDABackend(QueuedBackend[Device]):
     @hookimpl
     def compile(self, device: int, program: Program) -> Executable:
         return GraphedProgram(self._devices[device], program)
+
+    @hookimpl
+    def layer_norm(
+        self,
+        x: DeviceArray,
+        weight: DeviceArray,
+        bias: DeviceArray,
+        eps: float,
+        out: DeviceArray,
+        mean: DeviceArray,
+        scale: DeviceArray,
+    ) -> None:
+        layer_norm.run(layer_norm.forward, (x, weight, bias, out, mean, scale), eps)
+
+    @hookimpl
+    def layer_norm_backward(
+        self,
+        grad: DeviceArray,
+        x: DeviceArray,
+        weight: DeviceArray,
+        mean: DeviceArray,
+        scale: DeviceArray,
+        grad_x: DeviceArray,
+        grad_weight: DeviceArray,
+        grad_bias: DeviceArray,
+    ) -> None:
+        layer_norm.run(layer_norm.backward, (grad, x, weight, mean, scale, grad_x, grad_weight, grad_bias))
 
     @hookimpl
     def dlpack_device(self, device: int) -> tuple[int, int]:

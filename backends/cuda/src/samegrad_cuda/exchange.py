@@ -11,13 +11,12 @@ from .device import Device
 from .schedule import addresses_of
 
 _LEGACY_STREAM = 1  # what DLPack calls `STREAM`
-_VERSIONED = b"dltensor_versioned"
-_FLAGS_OFFSET = 24  # after the version, the context and the deleter
 _READ_ONLY = 1
+# Offsets in bytes. A versioned capsule has a version, a context, a deleter, flags, and then the tensor.
+_VERSIONED = b"dltensor_versioned"
+_FLAGS, _TENSOR, _STRIDES_IN_TENSOR = 24, 32, 32
 
-_is_capsule_named = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_IsValid", ctypes.pythonapi)
-)
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -35,16 +34,15 @@ def export(device: Device, x: DeviceArray, stream: Any, max_version: tuple[int, 
     if stream is not None and (type(stream) is not int or stream < -1 or stream == 0):
         raise ValueError(f"a CUDA stream must be None, -1, 1, 2 or the address of one, not {stream!r}")
     dtype, layout = x.form[0], layout_of(x.form)
-    steps = zip(layout.shape, layout.strides, strict=True)
-    strides = [stride if length > 1 and layout.size else abs(stride) for length, stride in steps]
-    if min(strides, default=0) < 0:  # CuPy would write them as huge positive ones, and PyTorch cannot take them
-        raise BufferError("a cuda tensor with a negative stride cannot be shared; ask for a copy")
     (address,) = addresses_of([x], [])
     memory = cupy.cuda.UnownedMemory(address, layout.extent[1] * dtype.itemsize, x.block, device.index)
-    in_bytes = tuple(stride * dtype.itemsize for stride in strides)
+    in_bytes = tuple(stride * dtype.itemsize for stride in layout.strides)
     array = cupy.ndarray(layout.shape, dtype, cupy.cuda.MemoryPointer(memory, 0), in_bytes)
     with cupy.cuda.Stream.null:  # CuPy makes the consumer wait for its own current stream
-        return array.__dlpack__(stream=stream, max_version=None if max_version is None else tuple(max_version))
+        capsule = array.__dlpack__(stream=stream, max_version=None if max_version is None else tuple(max_version))
+    if min(layout.strides, default=0) < 0:
+        _set_strides(capsule, layout.strides)
+    return capsule
 
 
 def adopt(device: Device, source: Any) -> Imported:
@@ -66,8 +64,16 @@ def adopt(device: Device, source: Any) -> Imported:
     return Imported(DeviceArray(device, block, (dtype, (high - low,), None), 0), dtype, layout.shifted(-low), writable)
 
 
+def _set_strides(capsule: Any, strides: tuple[int, ...]) -> None:
+    """CuPy divides strides as unsigned numbers, which makes negative ones huge."""
+    name = _capsule_name(capsule)
+    tensor = _capsule_pointer(capsule, name) + (_TENSOR if name == _VERSIONED else 0)
+    if address := ctypes.c_void_p.from_address(tensor + _STRIDES_IN_TENSOR).value:
+        (ctypes.c_int64 * len(strides)).from_address(address)[:] = list(strides)
+
+
 def _is_read_only(capsule: Any) -> bool:
     """CuPy ignores the flag."""
-    if not _is_capsule_named(capsule, _VERSIONED):
+    if _capsule_name(capsule) != _VERSIONED:
         return False
-    return bool(ctypes.c_uint64.from_address(_capsule_pointer(capsule, _VERSIONED) + _FLAGS_OFFSET).value & _READ_ONLY)
+    return bool(ctypes.c_uint64.from_address(_capsule_pointer(capsule, _VERSIONED) + _FLAGS).value & _READ_ONLY)

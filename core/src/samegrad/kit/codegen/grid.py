@@ -8,6 +8,7 @@ work-group, and `$item` that of the work-item in the whole grid.
 
 import functools
 import hashlib
+import re
 import struct
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,6 +24,8 @@ Geometry: TypeAlias = Mapping[str, int | Sequence[int]]
 _FEW_AXES = 6
 _SERIAL_TILE = 8192
 _MOST_ITEMS = 1 << 24
+# A template asks for one of these to be unrolled with a pragma of its own.
+_LOOP_OF_UNKNOWN_LENGTH = re.compile(r"(?<!#pragma unroll \d)\n *for \((i64 |int axis = g\.|;)")
 
 
 class GridTarget(NamedTuple):
@@ -174,6 +177,8 @@ def _kernel(
     last = f"const {name}_offsets offsets, {geometry}" if syntax.seeks else geometry
     if not syntax.seeks:
         template = template.replace("    $seek\n", "")
+    if syntax.unrolls_eagerly:
+        template = _LOOP_OF_UNKNOWN_LENGTH.sub(r"\n#pragma unroll 1\g<0>", template)
     group = "group" if serial else syntax.group_id
     source = Template(template.strip("\n")).substitute(
         kernel=f"{syntax.never_inlined} void\n{name}_task" if serial else entry,

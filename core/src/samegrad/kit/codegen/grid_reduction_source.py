@@ -167,6 +167,8 @@ def _group_body(
         turn, work = f" * {source.PACK}", source.pack(kernel, syntax, "deep", "end", "g.deep", take)
     else:
         turn, work = "", source.element(kernel, syntax, lambda n: f"at{n} + deep * g.deep{n}") + take
+    # A work-item that reads one element at a time needs several reads under way to keep the memory busy.
+    unroll = "\n#pragma unroll 4" if syntax.unrolls_eagerly and rank is not None and not packed else ""
     settle = [f"{total.type} joined{total.operand} = {total.result('')};" for total in totals]
     store = [total.store("", f"joined{total.operand}") for total in totals]
     return f"""
@@ -179,7 +181,7 @@ def _group_body(
     {index} part = $group;
     const {index} row = peel(&part, g.blocks) * g.width + slot;
     const {index} start = part * g.span, end = row < g.rows ? min(g.depth, start + g.span) : start;
-    {source.indented(source.locate(syntax, len(kernel.operands), "row", rank) + declare, 1)}
+    {source.indented(source.locate(syntax, len(kernel.operands), "row", rank) + declare, 1)}{unroll}
     for ({index} deep = start + lane{turn}; deep < end; deep += g.step{turn}) {{
         {source.indented(work, 2)}
     }}

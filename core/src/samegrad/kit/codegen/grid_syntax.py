@@ -29,6 +29,9 @@ class GridSyntax(NamedTuple):
     seeks: bool = True
     """Whether a kernel adds the offsets to its pointers, because the host has only handles of buffers."""
 
+    unrolls_eagerly: bool = False
+    """Whether the compiler unrolls loops of unknown length, which doubles its time and costs a division for each."""
+
     shuffle_down: str | None = None
     """A value of the work-item so many places on in a warp of 32, formatted with the two."""
 
@@ -72,6 +75,7 @@ CUDA_SYNTAX = GridSyntax(
     # Otherwise a subscript that varies may make each thread copy the struct.
     by_value="const __grid_constant__",
     seeks=False,
+    unrolls_eagerly=True,
     shuffle_down="__shfl_down_sync(0xffffffffu, {}, {})",
     packs_header="packs_cuda.h",
 )
