@@ -10,10 +10,9 @@ import numpy as np
 
 from samegrad.kit.codegen.grid import join_sources
 from samegrad.kit.gpu import indexing, matmul, nonzero, sorting
-from samegrad_opencl import library, pool
+from samegrad_opencl import OpenCLBackend, library, pool
+from tests.kit.gpu.machine import Machine, assert_same
 from tests.kit.programs import Builder, literal, strided
-
-from .machine import Machine, assert_same
 
 
 def filled(builder, rng, shape, dtype="float32"):
@@ -81,7 +80,7 @@ def main():
     sorting._SHORT_LIST, sorting._SERIAL_SPAN, indexing._SMALLEST_BLOCK = 16, 8, 4
     matmul._LONGEST_DEPTH, matmul._SMALL_PRODUCT, nonzero._SHORTEST_SPAN = 16, 64, 4
     library.join_sources = printed
-    machine = Machine()
+    machine = Machine(OpenCLBackend())
     for add_calls in [elementwise, reductions, products, gathers_and_scatters, positions]:
         builder = Builder()
         add_calls(builder, np.random.default_rng(0))

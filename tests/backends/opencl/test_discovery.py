@@ -6,9 +6,8 @@ import pytest
 from samegrad.contract import BackendUnavailableError, dtypes
 from samegrad_opencl import OpenCLBackend, discovery, library
 from samegrad_opencl.driver import cl
+from tests.kit.gpu.machine import Machine, assert_same
 from tests.kit.programs import Builder
-
-from .machine import Machine, assert_same
 
 
 def hardware(kind, shared=False, group=1024, extensions="cl_khr_fp64"):
@@ -78,7 +77,7 @@ def test_a_device_that_cannot_compile_is_not_listed(opencl, monkeypatch):
 def test_a_kernel_that_the_driver_limits_runs_in_smaller_groups(opencl, monkeypatch):
     monkeypatch.setenv("SAMEGRAD_OPENCL_MAX_WORK_GROUP", "8")
     monkeypatch.setattr(cl.Kernel, "get_work_group_info", lambda *_: 4)
-    machine, builder = Machine(), Builder()
+    machine, builder = Machine(OpenCLBackend()), Builder()
     x = builder.argument(np.arange(99, dtype="float32"))
     builder.call("add", x, x, out=builder.result((99,), "float32"))
     assert_same(machine.eager(builder), builder)

@@ -11,10 +11,11 @@ from tests.environment import CHECKOUT, missing
 
 FAULTY = """
 import numpy as np
+from samegrad_opencl import OpenCLBackend
 from samegrad_opencl.driver import build, cl
-from tests.backends.opencl.machine import Machine
+from tests.kit.gpu.machine import Machine
 
-machine = Machine()
+machine = Machine(OpenCLBackend())
 x, device = machine.upload(np.zeros(64, "int32")), machine.device
 source = "__kernel void faulty(__global int *x) { x[0] = get_global_id(0); x[64] = 1; }"
 cl.Kernel(build(device.context, source, ""), "faulty")(device.queue, (2,), (2,), x.block.buffer).wait()

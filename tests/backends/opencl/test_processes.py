@@ -12,7 +12,8 @@ from tests.environment import CHECKOUT, missing
 
 START = """
 import numpy as np
-from tests.backends.opencl.machine import Machine
+from samegrad_opencl import OpenCLBackend
+from tests.kit.gpu.machine import Machine
 
 def works():
     x = machine.upload(np.float32([1, 2]))
@@ -24,7 +25,7 @@ COUNT_BUILDS = """
 from samegrad_opencl import library
 build, sources = library.build, []
 library.build = lambda context, code, options: (sources.append(isinstance(code, str)), build(context, code, options))[1]
-machine = Machine()
+machine = Machine(OpenCLBackend())
 assert works()
 print(any(sources))
 """
@@ -81,12 +82,12 @@ def test_python_needs_no_posix_call_and_starts_no_compiler(opencl, tmp_path):
         vars(os).pop(name, None)
     sys.modules.update(dict.fromkeys(["fcntl", "resource", "pwd"]))
     # Import the backend afresh, as on a system that never had them.
-    for name in [name for name in sys.modules if name.startswith(("samegrad_opencl", "tests.backends"))]:
+    for name in [name for name in sys.modules if name.startswith(("samegrad_opencl", "samegrad.kit.gpu"))]:
         del sys.modules[name]
     started = []
     sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and started.append(arguments))
-    from tests.backends.opencl.machine import Machine
-    machine = Machine()
+    from samegrad_opencl import OpenCLBackend
+    machine = Machine(OpenCLBackend())
     print(works(), started)
     """
     assert run(code, SAMEGRAD_CACHE_DIR=tmp_path) == "True []"
@@ -101,7 +102,7 @@ def test_no_cache_need_be_writable(opencl, tmp_path):
 
 def test_a_process_may_end_with_work_still_queued(opencl):
     code = """
-    machine = Machine()
+    machine = Machine(OpenCLBackend())
     x = machine.upload(np.zeros(60_000, "float32"))
     for _ in range(400):
         machine.backend.add(x, x, x)
@@ -115,7 +116,7 @@ def test_memory_that_the_system_refuses_is_an_error_at_once(opencl):
         missing("the first OpenCL device does not use the host's memory")
     code = """
     import resource
-    machine = Machine()
+    machine = Machine(OpenCLBackend())
     with open("/proc/self/statm") as status:
         used = int(status.read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (used + (200 << 20), resource.getrlimit(resource.RLIMIT_AS)[1]))
@@ -132,7 +133,7 @@ def test_a_forked_child_gets_an_error_and_not_a_hang(opencl):
     code = """
     import os, sys, warnings
     warnings.simplefilter("ignore", DeprecationWarning)
-    machine = Machine()
+    machine = Machine(OpenCLBackend())
     if os.fork() == 0:
         try:
             works()

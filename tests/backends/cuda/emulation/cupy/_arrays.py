@@ -19,10 +19,13 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 _CPU, _CUDA = 1, 2
 
 
-def _device_of(capsule):
+def _tensor_of(capsule):
     name = _capsule_name(capsule)
-    tensor = _capsule_pointer(capsule, name) + {b"dltensor": 0, b"dltensor_versioned": 32}[name]
-    return (ctypes.c_int32 * 2).from_address(tensor + 8)
+    return _capsule_pointer(capsule, name) + {b"dltensor": 0, b"dltensor_versioned": 32}[name]
+
+
+def _device_of(capsule):
+    return (ctypes.c_int32 * 2).from_address(_tensor_of(capsule) + 8)
 
 
 class ndarray:
@@ -59,13 +62,15 @@ class ndarray:
     @typed
     def __dlpack__(self, *, stream=None, max_version: tuple = None, dl_device=None, copy=None):
         require(self.__dlpack_device__()[1] == runtime.getDevice(), 400, "the array is not on the current GPU")
-        require(min(self.strides, default=0) >= 0, 1, "the real CuPy divides negative strides as unsigned numbers")
         if stream != -1 and (stream or 1) != (current_stream().ptr or 1):
             event = runtime.eventCreateWithFlags(0)
             runtime.eventRecord(event, current_stream().ptr)
             runtime.streamWaitEvent(stream or 1, event)
         capsule = self._host.__dlpack__(max_version=max_version)
         _device_of(capsule)[:] = self.__dlpack_device__()
+        if strides := ctypes.c_void_p.from_address(_tensor_of(capsule) + 32).value:  # the real one has this fault
+            unsigned = [stride % 2**64 // self.dtype.itemsize for stride in self.strides]
+            (ctypes.c_uint64 * len(unsigned)).from_address(strides)[:] = unsigned
         return capsule
 
 

@@ -28,7 +28,7 @@ def typed(function):
             if isinstance(kind, Integer):
                 if operator.index(value) not in kind.values:
                     raise OverflowError(f"{name} = {value} does not fit {kind.name}")
-            elif kind is not None and value is not None and type(value) is not kind:
+            elif kind is not None and value is not None and not isinstance(value, kind):
                 raise TypeError(f"{name} must be {kind.__name__}, not {type(value).__name__}")
         return function(*arguments, **named)
 

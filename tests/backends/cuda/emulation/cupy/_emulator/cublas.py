@@ -13,7 +13,7 @@ from cuda import pathfinder
 from . import kernels, machine
 from .machine import require
 
-_C_TYPES = {"void *": ctypes.c_void_p, "int": ctypes.c_int, "long long": ctypes.c_longlong, "size_t": ctypes.c_size_t}
+C_TYPES = {"void *": ctypes.c_void_p, "int": ctypes.c_int, "long long": ctypes.c_longlong, "size_t": ctypes.c_size_t}
 _INVALID_VALUE = 7
 _TF32_MATH = 3
 
@@ -100,7 +100,7 @@ FUNCTIONS = {
 
 
 def prototypes():
-    """The types of each function's parameters, as keys of `_C_TYPES`."""
+    """The types of each function's parameters, as keys of `C_TYPES`."""
     header = next(file for file in metadata.files("nvidia-cublas") if file.name == "cublas_api.h").read_text()
     header = re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
 
@@ -133,7 +133,7 @@ def _library():
         source += f"int {name}({parameters}) {{ return {name}_hook({', '.join(values)}); }}\n"
     library, hooks = kernels.support_library(source), []
     for name, types in declared.items():
-        kind = ctypes.CFUNCTYPE(ctypes.c_int, *[_C_TYPES[each] for each in types])
+        kind = ctypes.CFUNCTYPE(ctypes.c_int, *[C_TYPES[each] for each in types])
         hooks.append(kind(functools.partial(_with_status, FUNCTIONS[name])))
         ctypes.c_void_p.in_dll(library, f"{name}_hook").value = ctypes.cast(hooks[-1], ctypes.c_void_p).value
     return SimpleNamespace(abs_path=library._name, hooks=hooks)

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 
 # With so few threads, small arrays get the schedules that large ones get on a real GPU.
-_DEFAULTS = {"gpus": 2, "driver": 13000, "capability": 90, "memory": 1 << 30, "threads": 1024, "libraries": True}
+_DEFAULTS = {"gpus": 2, "driver": 13000, "capability": 90, "memory": 5 << 30, "threads": 1024, "libraries": True}
 settings = SimpleNamespace(**_DEFAULTS | json.loads(os.environ.get("EMULATED_CUDA", "{}")))
 
 counts = collections.Counter()
@@ -166,7 +166,8 @@ class Chunk:
     def __init__(self, gpu, size):
         self.gpu = gpu
         self.size = self.lent = size
-        self._bytes = np.full(size + 512, 0xFF, np.uint8)
+        self._bytes = np.empty(size + 512, np.uint8)
+        self._bytes[: 1 << 20] = 0xFF  # no more, so that a huge array costs only the pages that are touched
         self.address = self._bytes.ctypes.data + -self._bytes.ctypes.data % 512
         with lock:
             bisect.insort(chunks, self, key=_address)

@@ -5,7 +5,11 @@ from .._emulator import machine
 from .._emulator.arguments import c_int, intptr_t, ptrdiff_t, size_t, typed
 
 
-class UnownedMemory:
+class BaseMemory:
+    pass
+
+
+class UnownedMemory(BaseMemory):
     @typed
     def __init__(self, ptr: intptr_t, size: size_t, owner, device_id: c_int = -1):
         self._address, self._owner, self._device = ptr, owner, device_id
@@ -13,7 +17,7 @@ class UnownedMemory:
 
 class MemoryPointer:
     @typed
-    def __init__(self, mem, offset: ptrdiff_t):
+    def __init__(self, mem: BaseMemory, offset: ptrdiff_t):
         self._memory, self._address = mem, mem._address + offset
 
     @property
@@ -21,7 +25,7 @@ class MemoryPointer:
         return self._address
 
 
-class _Loan:
+class _Loan(BaseMemory):
     def __init__(self, chunk, idle):
         self._chunk, self._idle, self._address, self._device = chunk, idle, chunk.address, chunk.gpu.index
 

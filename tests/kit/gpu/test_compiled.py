@@ -1,25 +1,16 @@
+import re
 import threading
 
 import numpy as np
 import pytest
 
-from samegrad_opencl.driver import cl
 from tests.environment import FULL
-from tests.kit.programs import Builder, literal, strided
+from tests.kit.programs import Builder, literal
 from tests.kit.random_programs import random_program
 
-from .machine import assert_same
+from .machine import assert_same, recurrence
 
-
-def recurrence(steps, size=500):
-    """`x = 2 * x[::-1] - x`, so that no two steps can share a loop."""
-    builder = Builder()
-    first = x = builder.argument(np.arange(size, dtype="int32"))
-    for _ in range(steps):
-        mirrored = strided(x, (size,), (-1,), size - 1)
-        x = builder.call("subtract", builder.call("multiply", mirrored, literal(2, x)), x)
-    builder.call("copy", x, out=builder.result(first.layout.shape, "int32"))
-    return builder
+ENTRY = re.compile("__kernel|__global__")
 
 
 @pytest.mark.parametrize("seed", range(25 if FULL else 2))
@@ -38,18 +29,18 @@ def test_elementwise_work_and_reductions_share_a_kernel(machine):
         builder.call(kernel, y, out=builder.result((20, 1), "float32"), parameters=((1,),))
     assert_same(machine.compiled(builder), builder)
     compiled = machine.backend.compile(0, builder.program)
-    assert compiled.launch_count == compiled.source.count("__kernel") == 1
+    assert compiled.launch_count == len(ENTRY.findall(compiled.source)) == 1
     assert "v1 = v0 * v0;" in compiled.source
     assert "double" not in compiled.source
 
 
-def test_equal_kernels_compile_once_and_temporaries_share_memory(any_machine):
-    builder, pool = recurrence(50), any_machine.device.pool
-    before = pool.lent
+def test_equal_kernels_compile_once_and_temporaries_share_memory(any_machine, monkeypatch):
+    builder, allocate, sizes = recurrence(50), any_machine.device.allocate, []
+    monkeypatch.setattr(any_machine.device, "allocate", lambda size: sizes.append(size) or allocate(size))
     compiled = any_machine.backend.compile(0, builder.program)
-    assert pool.lent - before <= 2 * 2048
+    assert sizes == [2000, 2000]
     assert compiled.launch_count == 50
-    assert compiled.source.count("__kernel") == 1
+    assert len(ENTRY.findall(compiled.source)) == 1
     assert_same(any_machine.compiled(builder), builder)
 
 
@@ -57,7 +48,7 @@ def test_a_call_allocates_nothing(any_machine, monkeypatch):
     builder = recurrence(5)
     compiled = any_machine.backend.compile(0, builder.program)
     arrays = [any_machine.upload(values) for values in builder.arrays()]
-    monkeypatch.setattr(any_machine.device.pool, "take", None)
+    monkeypatch.setattr(any_machine.device, "allocate", None)
     compiled(arrays)
     assert_same(map(any_machine.download, arrays), builder)
 
@@ -79,21 +70,3 @@ def test_threads_share_a_program_and_its_kernels(any_machine):
     for thread in threads:
         thread.join()
     assert wrong == [False] * 200
-
-
-def test_the_host_does_not_run_far_ahead(any_machine):
-    builder, device, calls = recurrence(10), any_machine.device, []
-    compiled = any_machine.backend.compile(0, builder.program)
-    arrays = [any_machine.upload(values) for values in builder.arrays()]
-    gate = cl.UserEvent(device.context)
-    cl.enqueue_barrier(device.queue, wait_for=[gate])
-    thread = threading.Thread(target=lambda: [calls.append(compiled(arrays)) for _ in range(500)])
-    try:
-        thread.start()
-        thread.join(0.5)
-        queued = len(calls)
-    finally:
-        gate.set_status(cl.command_execution_status.COMPLETE)
-        thread.join()
-    assert queued <= 52
-    assert len(calls) == 500

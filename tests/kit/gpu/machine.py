@@ -1,14 +1,32 @@
 """Run a hand-built program on the backend's first device, call by call or compiled."""
 
+import functools
+import importlib
+import os
+
 import numpy as np
+import pytest
 
 from samegrad.contract import Role
-from samegrad_opencl import OpenCLBackend
+from tests.environment import usable_device
+from tests.kit.programs import Builder, literal, strided
+
+
+@functools.cache
+def machine_of(kind):
+    """`cuda`, `opencl` with the kernels of a CPU, or `opencl-groups` with those of a GPU."""
+    usable_device(kind.partition("-")[0])
+    if kind == "cuda":
+        return Machine(importlib.import_module("samegrad_cuda").CUDABackend())
+    groups = os.environ.get("SAMEGRAD_OPENCL_MAX_WORK_GROUP") or "256"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SAMEGRAD_OPENCL_MAX_WORK_GROUP", "1" if kind == "opencl" else groups)
+        return Machine(importlib.import_module("samegrad_opencl").OpenCLBackend())
 
 
 class Machine:
-    def __init__(self):
-        self.backend = OpenCLBackend()
+    def __init__(self, backend):
+        self.backend = backend
         self.dtypes = self.backend.devices()[0].dtypes
         self.device = self.backend._devices[0]
 
@@ -58,3 +76,14 @@ def assert_same(found, builder):
     """Every passed array is as NumPy leaves it, also where no call writes."""
     for actual, expected in zip(found, builder.replay(), strict=True):
         np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def recurrence(steps, size=500):
+    """`x = 2 * x[::-1] - x`, so that no two steps can share a loop."""
+    builder = Builder()
+    first = x = builder.argument(np.arange(size, dtype="int32"))
+    for _ in range(steps):
+        mirrored = strided(x, (size,), (-1,), size - 1)
+        x = builder.call("subtract", builder.call("multiply", mirrored, literal(2, x)), x)
+    builder.call("copy", x, out=builder.result(first.layout.shape, "int32"))
+    return builder

@@ -12,7 +12,7 @@ BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor"]
 ARITHMETIC = ["add", "subtract", "multiply", "remainder", *EXTREMES]
 INTEGER = (["negative", "abs"], [*ARITHMETIC, *BITWISE, "floor_divide", "shift_left", "shift_right"])
 EXACT = {"b": ([], [*EXTREMES, *BITWISE]), "i": INTEGER, "u": INTEGER, "f": (["negative", "abs", "floor"], ARITHMETIC)}
-# The units in the last place that OpenCL allows, and one more for NumPy's own error.
+# The units in the last place that OpenCL allows, which covers CUDA's, and one more for NumPy's own error.
 ROUNDED = {"sqrt": 4, "exp": 4, "expm1": 4, "log": 4, "log1p": 3, "sin": 5, "cos": 5, "tan": 6, "tanh": 6}
 ROUNDED |= {"divide": 4, "pow": 17, "atan2": 7}
 
@@ -85,15 +85,16 @@ def test_eager_kernels_that_several_dtypes_share(any_machine):
     assert_same(any_machine.eager(builder), builder)
 
 
-def test_one_kernel_serves_all_small_layouts(machine):
+def test_one_kernel_serves_all_small_layouts(machine, monkeypatch):
     rng, builder = np.random.default_rng(0), Builder()
     for shape in [(), (1,), (9001,), (300, 3), (3, 300), (2, 3, 1, 4, 5), (2,) * 7]:
         x, y, out = (builder.scattered(rng.standard_normal(shape, "float32"), rng) for _ in range(3))
         builder.call("add", x, y, out=out)
         builder.call("add", out, literal(1, out), out=out)
-    built = set(machine.device.library._built)
+    load, names = machine.device.library.load, set()
+    monkeypatch.setattr(machine.device.library, "load", lambda kernels: names.update(loaded := load(kernels)) or loaded)
     assert_same(machine.eager(builder), builder)
-    assert set(machine.device.library._built) == built  # finding the device built it
+    assert len(names) == 1
 
 
 def test_large_operands_that_are_broadcast_or_in_place(machine):

@@ -7,10 +7,9 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
-from samegrad_opencl.device import Device
 
 
-def test_a_pass_brings_nothing_to_the_host(opencl, monkeypatch):
+def test_a_pass_brings_nothing_to_the_host(gpu, monkeypatch):
     rng = np.random.default_rng(0)
     values = [rng.standard_normal(shape, "float32") for shape in [(5, 4), (4, 3)]]
 
@@ -23,32 +22,32 @@ def test_a_pass_brings_nothing_to_the_host(opencl, monkeypatch):
         return w.grad
 
     with monkeypatch.context() as patch:
-        patch.setattr(Device, "read", None)
-        found = gradient(opencl)
+        patch.setitem(gpu._kernels, "to_host", None)
+        found = gradient(gpu)
     np.testing.assert_allclose(found.numpy(), gradient("cpu").numpy(), atol=1e-6)
 
 
-def test_an_index_out_of_range_writes_nothing(opencl):
-    x = sg.zeros(4, device=opencl)
+def test_an_index_out_of_range_writes_nothing(gpu):
+    x = sg.zeros(4, device=gpu)
     with pytest.raises(IndexError, match="index 4 is out of range") as caught:
-        x[sg.asarray([0, 4], device=opencl)] = 1
+        x[sg.asarray([0, 4], device=gpu)] = 1
     assert isinstance(caught.value, sg.Error)
     assert x.numpy().tolist() == [0] * 4
 
 
-def test_too_large_a_tensor_is_an_error_that_names_the_device(opencl):
-    with pytest.raises(MemoryError, match="opencl:0") as caught:
-        sg.zeros((1 << 20, 1 << 25), device=opencl)
+def test_too_large_a_tensor_is_an_error_that_names_the_device(gpu):
+    with pytest.raises(MemoryError, match=str(gpu)) as caught:
+        sg.zeros((1 << 20, 1 << 25), device=gpu)
     assert isinstance(caught.value, sg.Error)
-    assert sg.ones(2, device=opencl).numpy().tolist() == [1, 1]
+    assert sg.ones(2, device=gpu).numpy().tolist() == [1, 1]
 
 
-def test_a_failed_check_is_raised_only_in_its_own_thread(opencl):
-    table = sg.asarray([5.0, 6.0, 7.0], device=opencl)
+def test_a_failed_check_is_raised_only_in_its_own_thread(gpu):
+    table = sg.asarray([5.0, 6.0, 7.0], device=gpu)
 
     def look_up(index):
         try:
-            return table[sg.asarray([index], device=opencl)].item()
+            return table[sg.asarray([index], device=gpu)].item()
         except IndexError as error:
             return int(str(error).split()[1])
 
