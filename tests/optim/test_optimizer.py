@@ -60,6 +60,13 @@ def test_groups_have_their_own_settings():
     assert (x.item(), y.item(), z.item()) == (-1, -2, -3)
 
 
+def test_parameters_may_have_names():
+    x = leaf([0], prior=1)
+    optimizer = sg.optim.SGD([("weight", x)], lr=1)
+    optimizer.step()
+    assert (x.item(), optimizer.state_dict()["param_groups"][0]["param_names"]) == (-1, ["weight"])
+
+
 def test_a_closure_is_recorded_and_its_loss_returned():
     x = leaf([3])
 

@@ -8,10 +8,11 @@ from .._arrays.array import Array
 from .._arrays.operations import elementwise as apply
 from .._arrays.transaction import write_lock
 from .._autograd import requests
-from .._autograd.tensor import Tensor, checked_tensor, wrap
+from .._autograd.tensor import Tensor, wrap
 from .._functions.creation import zeros
 from .._functions.operands import number
 from ..contract.errors import AutogradError, InvalidTypeError, InvalidValueError
+from ._optimizer import checked_parameter
 from ._recipe import Operands, recipe
 from ._settings import conformed, range_faults, scalar, unsupported_faults
 from ._update import Update, computed_spec
@@ -96,7 +97,7 @@ def _check(name: str, limit: float | Tensor, foreach: bool | None) -> None:
 def _listed(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     if not isinstance(parameters, Tensor | Iterable):
         raise InvalidTypeError(f"expected tensors, such as model.parameters(), not a {type(parameters).__name__}")
-    return [parameters] if isinstance(parameters, Tensor) else [checked_tensor(x, "a parameter") for x in parameters]
+    return [parameters] if isinstance(parameters, Tensor) else list(map(checked_parameter, parameters))
 
 
 def _fresh_grads(parameters: list[Tensor]) -> list[Array]:

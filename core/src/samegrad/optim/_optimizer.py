@@ -7,7 +7,7 @@ from .._arrays.interception import adopt, read_state
 from .._arrays.transaction import write_lock
 from .._autograd import requests, views
 from .._autograd.tape import Leaf, pause, record
-from .._autograd.tensor import Tensor, checked_tensor
+from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidTypeError, InvalidValueError
 from . import _saving
 from ._settings import Settings
@@ -44,13 +44,16 @@ class Optimizer:
             raise InvalidTypeError("a parameter group is a dict with the key 'params'")
         given = param_group["params"]
         params = [given] if isinstance(given, Tensor) else _listed(given)
+        named = bool(params) and all(isinstance(x, tuple) and len(x) == 2 and isinstance(x[0], str) for x in params)
+        names = {"param_names": [name for name, _ in params]} if named else {}
+        params = [x for _, x in params] if named else params
         seen = {_place(x) for group in self.param_groups for x in group["params"]}
         for x in params:
-            _check_parameter(checked_tensor(x, "a parameter"))
+            _check_parameter(checked_parameter(x))
             if _place(x) in seen:
                 raise InvalidValueError(f"a parameter of shape {x.shape} is given to the optimizer twice")
             seen.add(_place(x))
-        settings = {**self.defaults, **param_group, "params": params}
+        settings = {**self.defaults, **param_group, **names, "params": params}
         if faults := list(self._faults(settings)):
             raise InvalidValueError("; ".join(faults))
         # State that exists from the start lets one compiled program serve the first step too.
@@ -122,10 +125,17 @@ class Optimizer:
         raise NotImplementedError(f"{type(self).__name__} must define step()")
 
 
+def checked_parameter(x: object) -> Tensor:
+    if not isinstance(x, Tensor):
+        raise InvalidTypeError(f"a parameter must be a tensor, not {type(x).__name__}; of a module, pass .parameters()")
+    return x
+
+
 def _listed(params: Any) -> list[Any]:
     if isinstance(params, Tensor | set | frozenset | Mapping) or not isinstance(params, Iterable):
         raise InvalidTypeError(
-            f"the parameters must be in a list or another ordered iterable, not a {type(params).__name__}"
+            f"the parameters must be in a list or another ordered iterable, such as model.parameters(), "
+            f"not a {type(params).__name__}"
         )
     return list(params)
 
