@@ -33,7 +33,8 @@ def check_index(plugin: Any, index: Array, size: int, wrap: bool, out: Array, *,
 def scatter_add(plugin: Any, values: Array, indices: tuple[Array, ...], out: Array, *, device: int = 0) -> None:
     """The `scatter_add` hook without atomics, from `gather`, `add` and a `scatter` that meets no repeated index.
 
-    The values of a repeated index are summed as a balanced tree, whose shape depends on the indices alone.
+    The values of a repeated index are summed as a balanced tree, whose shape depends on the indices alone. It
+    allocates as it goes, so unlike a kernel that does not, it can run out of memory while gradients are written.
 
     >>> import numpy as np
     >>> from samegrad import kit
