@@ -99,6 +99,19 @@ def test_the_same_bits_with_closed_over_parameters_random_draws_and_running_stat
                 np.testing.assert_allclose(ours, theirs, atol=1e-5 * np.abs(theirs).max())
 
 
+def test_a_module_keeps_its_mode_and_updates_its_statistics_once():
+    def outcome(wrap):
+        sg.random.seed(0)
+        model = sg.nn.Sequential(sg.nn.Conv1d(2, 3, 2), sg.nn.BatchNorm1d(3), sg.nn.Dropout(), sg.nn.MaxPool1d(2))
+        with sg.record():
+            y = wrap(model)(tensor(noise(4, 2, 7)))
+        model.eval().load_state_dict({name: x * 2 for name, x in model.state_dict().items()})
+        y.backward(tensor(noise(*y.shape)))
+        return [x.numpy() for x in (*model.state_dict().values(), *[x.grad for x in model.parameters()])]
+
+    np.testing.assert_equal(outcome(sg.checkpoint), outcome(plain))
+
+
 def peak_of_a_step(wrap, jit):
     """In activations, for 8 blocks of 8 layers."""
     probe = Probe()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -47,6 +48,9 @@ class CustomVJP(Wrapper):
         super().__init__(function, custom_vjp)
         self._nondiff_argnums = nondiff_argnums
         self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
+        self._signature: inspect.Signature | None = None
+        with contextlib.suppress(ValueError):  # not every built-in function has one
+            self._signature = inspect.signature(function)
 
     def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
         """Give the derivative. `fwd` takes the function's arguments, and returns its result and any residuals.
@@ -99,11 +103,9 @@ class CustomVJP(Wrapper):
 
     def _positional(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         """With the defaults filled in, so that `bwd` returns as many gradients however the function was called."""
-        try:
-            bound = inspect.signature(self._function).bind(*arguments, **keywords)
-        except ValueError:  # it has no signature
-            unplaced = list(keywords)
-        else:
+        unplaced = list(keywords)
+        if self._signature is not None:
+            bound = self._signature.bind(*arguments, **keywords)
             unplaced = [name for name in keywords if name not in bound.arguments or _is_keyword_only(bound, name)]
             bound.apply_defaults()
             arguments = bound.args

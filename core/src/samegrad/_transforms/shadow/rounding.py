@@ -56,7 +56,7 @@ def shaken_runs(reference: Device, program: Program, before: Sequence[Host]) -> 
 
 def far_apart(got: Host, wanted: Host) -> NDArray[np.bool_]:
     """Where two results differ by more than one sum may, of their own size or of a typical element's."""
-    wrong = misses(got, wanted, ACCUMULATED.of(got.dtype))
+    wrong = misses(got, wanted, 0)
     if wrong.any() and got.dtype.kind in "fc":
         typical = float(np.median(np.abs(np.nan_to_num(widened(wanted), posinf=0, neginf=0))))
         wrong = misses(got, wanted, ACCUMULATED.of(got.dtype), typical)
