@@ -48,6 +48,11 @@ def test_it_is_used_by_the_transforms():
     assert sg.jvp(product, (x, x * 2), (1.0, 100.0))[1].item() == 3060
 
 
+def test_it_passes_gradcheck_in_a_checkpoint(device):
+    square = custom(lambda x: x * x, lambda x: (square(x), x + x), lambda twice, g: (g * twice,))
+    assert sg.gradcheck(sg.checkpoint(square), tensor([0.5, -2]), order=2)
+
+
 def test_without_a_gradient_only_the_function_runs():
     function = custom(lambda x: x + 1, pytest.fail, pytest.fail)
     assert function(leaf(1)).item() == 2

@@ -33,7 +33,7 @@ def train(jit, steps):
 
 
 @pytest.mark.parametrize("jit", [lambda step: step, sg.jit], ids=["eager", "compiled"])
-@pytest.mark.parametrize("name", ["cpu", "smallest", pytest.param("opencl", marks=pytest.mark.full)])
+@pytest.mark.parametrize("name", ["cpu", "smallest", "opencl"])
 def test_training_passes_with_the_same_bits(name, jit, request):
     device = {"cpu": "cpu", "smallest": SMALLEST}.get(name) or request.getfixturevalue("opencl")
     with sg.default_device(device):
