@@ -31,9 +31,10 @@ def test_it_passes_on_the_emulation_and_compiles_for_real(arguments, tmp_path):
 
     # A source that is in this cache was compiled for real by the test that put it there.
     cache = str(DiskCache("recorded").directory)
-    done = emulated(
-        *arguments, SAMEGRAD_TEST_DEVICES="cuda", EMULATED_CUDA_SOURCES=str(tmp_path), SAMEGRAD_CACHE_DIR=cache
-    )
+    variables = {"SAMEGRAD_TEST_DEVICES": "cuda", "EMULATED_CUDA_SOURCES": str(tmp_path), "SAMEGRAD_CACHE_DIR": cache}
+    if arguments == QUICK["kernels"]:  # so that NVRTC sees each operation in each dtype
+        variables["SAMEGRAD_TEST_FULL"] = "1"
+    done = emulated(*arguments, **variables)
     assert done.returncode == 0, done.stdout + done.stderr
     sources = [path.read_text() for path in tmp_path.glob("*.cu")]
     assert any("_geometry" in source for source in sources)
