@@ -11,6 +11,7 @@ import shutil
 import site
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -140,10 +141,12 @@ def gpu(arguments: Sequence[str]) -> int:
 
     # It sees the packages of the Python that runs this, since such a machine often has PyTorch and CuPy already.
     python = GPU_VENV / PYTHON.relative_to(VENV)
-    create(GPU_VENV, *(["--without-pip"] if importlib.util.find_spec("pip") else []))
+    link = Path(sysconfig.get_path("purelib", "venv", {"base": GPU_VENV}), "zz-host.pth")
     inherited = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
-    lines = [f"import site; site.addsitedir({folder!a})\n" for folder in inherited]
-    (Path(site.getsitepackages([str(GPU_VENV)])[0]) / "zz-inherited.pth").write_text("".join(lines), "utf-8")
+    lines = "".join(f"import site; site.addsitedir({folder!a})\n" for folder in inherited)
+    if not (python.exists() and link.exists() and link.read_text("utf-8") == lines):
+        create(GPU_VENV, "--clear", *(["--without-pip"] if importlib.util.find_spec("pip") else []))
+        link.write_text(lines, "utf-8")
 
     cuda = cuda_extra()
     source = ["--no-index", "--find-links", options.wheels.resolve()] if options.wheels else []

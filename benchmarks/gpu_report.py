@@ -116,7 +116,7 @@ def survey(report: Report, wanted: list[str], deadline: float) -> tuple[list[str
     probe += "assert (x + x).numpy().tolist() == [2, 2]; print(x.device.info.description)"
     commands = {
         "driver": ["nvidia-smi", "--query-gpu=name,driver_version,memory.total", "--format=csv,noheader"],
-        "PyTorch": [
+        "PyTorch on cuda": [
             sys.executable,
             "-c",
             "import torch; torch.ones(1, device='cuda'); print(torch.cuda.get_device_name())",
@@ -131,8 +131,8 @@ def survey(report: Report, wanted: list[str], deadline: float) -> tuple[list[str
         said = outcome.output.strip().rpartition("\n")[2] or outcome.verdict
         report.machine.append(f"- {name}: {said if outcome.verdict == PASSED else f'unusable ({said})'}")
     report.record(f"start {wanted[0]}", outcomes[wanted[0]])
-    baseline = "cuda" if outcomes["PyTorch"].verdict == PASSED else "cpu"
-    report.machine.append(f"- PyTorch is measured on {baseline}, without TF32")
+    baseline = "cuda" if outcomes["PyTorch on cuda"].verdict == PASSED else "cpu"
+    report.machine.append(f"- PyTorch is timed on {baseline}, without TF32")
     return [name for name in wanted if outcomes[name].verdict == PASSED], baseline
 
 
@@ -171,7 +171,7 @@ def examine(report: Report, options: argparse.Namespace, caches: Path) -> None:
             environment["TORCHINDUCTOR_COMPILE_THREADS"] = "2"
         report.record_measurement(workload, engine, jobs.run(command, deadline, environment), timed)
 
-    threads = ThreadPoolExecutor(max(2, (os.cpu_count() or 1) * 3 // 4))
+    threads = ThreadPoolExecutor(max(2, os.cpu_count() or 1))
     try:
         pending = [threads.submit(check, *each, devices[0]) for each in checks(devices[0]).items()]
         pending += [

@@ -101,7 +101,8 @@ FUNCTIONS = {
 
 def prototypes():
     """The types of each function's parameters, as keys of `C_TYPES`."""
-    header = next(file for file in metadata.files("nvidia-cublas") if file.name == "cublas_api.h").read_text()
+    wheels = [*metadata.distributions(name="nvidia-cublas"), *metadata.distributions(name="nvidia-cublas-cu12")]
+    header = next(file for file in wheels[0].files if file.name == "cublas_api.h").read_text()
     header = re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
 
     def plain(parameter):
