@@ -84,9 +84,10 @@ class Report:
         sections = {
             "# samegrad on a GPU": "\n".join(self.machine),
             "## Checks, and all else that did not pass": _table(["Part", "Verdict", "Seconds", "Last line"], rows),
-            "## Milliseconds for forward and backward": _table(["Workload", *self.engines], times),
-            "## Seconds for the first call": _table(["Workload", *self.engines], firsts),
         }
+        if self.engines:
+            sections["## Milliseconds for forward and backward"] = _table(["Workload", *self.engines], times)
+            sections["## Seconds for the first call"] = _table(["Workload", *self.engines], firsts)
         return "".join(f"{heading}\n\n{text}\n\n" for heading, text in sections.items())
 
     def _details(self) -> str:
