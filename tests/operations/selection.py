@@ -3,21 +3,22 @@
 import pytest
 
 import samegrad as sg
-from samegrad.conformance._operations import OPERATIONS
 from samegrad.conformance._operations.description import ALL, FLOATS
 from samegrad.conformance._operations.samples import seeded, supported
 from tests.environment import FULL
 
 from .required_only import DEVICES
 
-DIFFERENTIABLE = [row for row in OPERATIONS if row.differentiable and set(row.dtypes) & set(FLOATS)]
 
+def on_each_device(rows, purpose, whole=("cpu",)):
+    """Parametrize a test over the devices and the rows, less those that the small device has no dtype for.
 
-def on_each_device(rows):
-    """Parametrize a test over the devices and the rows, less those that the small device has no dtype for."""
+    In the quick form the devices in `whole` take every row, and each of the others its own quarter of them.
+    """
     with sg.default_device(DEVICES["small"]):
         small = [row for row in rows if supported(row, ALL)]
     pairs = [(name, row) for name in ("cpu", "opencl", "required") for row in rows] + [("small", row) for row in small]
+    pairs = [(name, row) for name, row in pairs if FULL or name in whole or chosen(row, (purpose, name), 1 / 4)]
     return pytest.mark.parametrize(("device", "operation"), pairs, ids=str, indirect=["device"])
 
 

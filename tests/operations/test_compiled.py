@@ -3,13 +3,15 @@
 import pytest
 
 import samegrad as sg
+from samegrad.conformance._levels.gradients import DIFFERENTIABLE
+from samegrad.conformance._operations import OPERATIONS
 from samegrad.conformance._operations.description import ALL
 from samegrad.conformance._operations.samples import dense, draw, draw_special, seeded, strided, supported
 from samegrad.conformance._operations.trial import Trial, mixes
 from tests.environment import FULL
 
 from .required_only import DEVICES
-from .selection import DIFFERENTIABLE, OPERATIONS, chosen, main_dtype, sampling
+from .selection import chosen, main_dtype, sampling
 
 TRACEABLE = [row for row in OPERATIONS if row.traceable]
 ELEMENTWISE = [row for row in TRACEABLE if row.elementwise]

@@ -3,11 +3,12 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._levels.gradients import DIFFERENTIABLE
 from samegrad.conformance._operations import differences
 from samegrad.conformance._operations.description import FIRST_DERIVATIVE, SECOND_DERIVATIVE
 from samegrad.conformance._operations.samples import assert_close, draw, small_cases
 
-from .selection import DIFFERENTIABLE, gradient_dtypes, on_each_device, sampling
+from .selection import gradient_dtypes, on_each_device, sampling
 
 
 def samples(operation):
@@ -28,7 +29,7 @@ def of_floats(sample):
     return function, [tensors[at] for at in sample.floats], directions
 
 
-@on_each_device(DIFFERENTIABLE)
+@on_each_device(DIFFERENTIABLE, "jvp")
 def test_jvp(device, operation):
     for sample in samples(operation):
         function, point, directions = of_floats(sample)
@@ -38,7 +39,7 @@ def test_jvp(device, operation):
         assert_close(tangent, expected, FIRST_DERIVATIVE, sample)
 
 
-@on_each_device(DIFFERENTIABLE)
+@on_each_device(DIFFERENTIABLE, "second")
 def test_second_derivatives(device, operation):
     for sample in samples(operation):
         function, point, directions = of_floats(sample)

@@ -3,9 +3,10 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad.conformance._operations import OPERATIONS
 from samegrad.conformance._operations.samples import dense, draw, draw_special, strided
 
-from .selection import OPERATIONS, main_dtype, on_each_device, sampling, value_dtypes
+from .selection import main_dtype, on_each_device, sampling, value_dtypes
 
 
 def check(sample, place):
@@ -17,7 +18,7 @@ def check(sample, place):
     return result
 
 
-@on_each_device(OPERATIONS)
+@on_each_device(OPERATIONS, "values", whole=("cpu", "opencl", "small"))
 def test_values(device, operation):
     for dtype in value_dtypes(operation):
         corners = dtype in main_dtype(operation) or not sampling()
@@ -25,14 +26,14 @@ def test_values(device, operation):
             check(draw(operation, dtype, case), dense)
 
 
-@on_each_device(OPERATIONS)
+@on_each_device(OPERATIONS, "strided")
 def test_strided_operands(device, operation):
     for dtype in main_dtype(operation) if device.backend == "opencl" else value_dtypes(operation):
         for case in range(1 if sampling() else len(operation.cases)):
             check(draw(operation, dtype, case), strided)
 
 
-@on_each_device([row for row in OPERATIONS if row.elementwise])
+@on_each_device([row for row in OPERATIONS if row.elementwise], "special", whole=("cpu", "opencl", "required"))
 def test_special_values(device, operation):
     for dtype in value_dtypes(operation):
         sample = draw_special(operation, dtype)
