@@ -1,21 +1,54 @@
 """Arrays and automatic differentiation: the same gradient on every device, however you ask for it."""
 
-from . import _functions, nn, optim, random
+import contextvars as _contextvars
+import importlib as _importlib
+import typing as _typing
+
+from . import _functions
 from ._autograd.backward import backward
 from ._autograd.tape import pause, record
 from ._autograd.tensor import Tensor
 from ._devices.device import Device
 from ._devices.selection import default_device, device, devices, set_default_device
 from ._functions import *  # noqa: F403 - the array functions, which that package lists
-from ._io.files import load, save
-from ._transforms.checkpoint import checkpoint
-from ._transforms.custom_vjp import custom_vjp
 from ._transforms.derivatives import grad, jvp, value_and_grad, vjp
-from ._transforms.gradcheck.checks import gradcheck
-from ._transforms.jit import jit
 from ._transforms.shadow.mode import shadow
 from ._transforms.shadow.report import ShadowError
 from .contract.errors import AutogradError, DeviceError, Error, TraceError
+from .kit.threads import get_num_threads, set_num_threads
+
+# These load on first use, to keep `import samegrad` light.
+_SUBMODULES = ("nn", "optim", "random")
+_HOMES = {
+    "checkpoint": "._transforms.checkpoint",
+    "custom_vjp": "._transforms.custom_vjp",
+    "gradcheck": "._transforms.gradcheck.checks",
+    "jit": "._transforms.jit",
+    "load": "._io.files",
+    "profile": "._transforms.profiling.mode",
+    "save": "._io.files",
+}
+
+if _typing.TYPE_CHECKING:
+    from . import nn, optim, random
+    from ._io.files import load, save
+    from ._transforms.checkpoint import checkpoint
+    from ._transforms.custom_vjp import custom_vjp
+    from ._transforms.gradcheck.checks import gradcheck
+    from ._transforms.jit import jit
+    from ._transforms.profiling.mode import profile
+else:  # a type checker that saw `__getattr__` would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _SUBMODULES and name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        # The first use may be inside a trace, which must not take what a module sets up for its own.
+        module = _contextvars.Context().run(_importlib.import_module, _HOMES.get(name, f".{name}"), __name__)
+        return globals().setdefault(name, getattr(module, name) if name in _HOMES else module)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = "0.1.0"
 
@@ -33,6 +66,7 @@ __all__ = [
     "default_device",
     "device",
     "devices",
+    "get_num_threads",
     "grad",
     "gradcheck",
     "jit",
@@ -41,10 +75,12 @@ __all__ = [
     "nn",
     "optim",
     "pause",
+    "profile",
     "random",
     "record",
     "save",
     "set_default_device",
+    "set_num_threads",
     "shadow",
     "value_and_grad",
     "vjp",

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import samegrad as sg
 from samegrad.contract import Error
-from samegrad_cpu.compiled import threads
 from tests.kit.programs import Builder
 
 from .running import compiled, output_of, start_python
@@ -92,10 +92,47 @@ def test_a_bad_number_of_threads(setting, monkeypatch):
     assert isinstance(caught.value, Error)
 
 
-@pytest.mark.parametrize(("quota", "expected"), [("max 100000", 8), ("150000 100000", 2), ("1600000 100000", 8)])
-def test_the_default_honours_a_containers_quota(quota, expected, monkeypatch, tmp_path):
-    monkeypatch.delenv("SAMEGRAD_NUM_THREADS")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(threads, "_QUOTA", tmp_path / "cpu.max")
-    (tmp_path / "cpu.max").write_text(quota + "\n")
-    assert threads.thread_count() == expected
+def test_a_count_from_python_reaches_what_is_compiled_already(monkeypatch):
+    b = busy_program()
+    earlier = compiled(b)
+    try:
+        sg.set_num_threads(1)
+        with_one = bits(b, earlier)
+        assert earlier._table.words[0] == 1
+    finally:
+        sg.set_num_threads(None)
+    assert bits(b, earlier) == bits(b, compiled(b))
+    assert earlier._table.words[0] == 3
+    monkeypatch.setenv("SAMEGRAD_NUM_THREADS", "1")
+    assert with_one == bits(b, compiled(b))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_fork_while_another_thread_trains():
+    code = """
+import signal, threading, warnings
+import samegrad as sg
+warnings.simplefilter("ignore", DeprecationWarning)
+first, second, done = sg.zeros(1 << 20), sg.zeros(1 << 20), False
+@sg.jit
+def step():
+    first[...] += 1
+    second[...] = first
+def keep_running():
+    while not done:
+        step()
+step()
+thread = threading.Thread(target=keep_running)
+thread.start()
+statuses = set()
+for _ in range(3):
+    child = os.fork()
+    if not child:
+        signal.alarm(30)
+        step()
+        os._exit(len({*first.numpy()[::1000], *second.numpy()[::1000]}) - 1)
+    statuses.add(os.waitpid(child, 0)[1])
+done = True
+print(statuses)
+"""
+    assert output_of(start_python("import os" + code, OPENBLAS_NUM_THREADS="1")) == "{0}"

@@ -11,7 +11,7 @@ from ..contract import Error, Layout
 from ..contract.errors import DeviceError, OutOfMemoryError, TraceError
 from .array import Array, Spec, spec_of
 from .interception import interceptor
-from .monitors import PROGRAM, TRANSFER, Launch, Log, active_checker, checked_by, detoured, logged_by, logs
+from .monitors import PROGRAM, TRANSFER, Launch, Log, active_checker, checked_by, detoured, logged_by, logs, timer
 
 INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
 
@@ -86,7 +86,7 @@ def has_fused(kernel: str, x: Array) -> bool:
 def call_fused(kernel: str, inputs: tuple[Array, ...], parameters: tuple[Any, ...], outs: tuple[Array, ...]) -> bool:
     """Run an optional kernel whose caller holds the decomposition, and say whether it ran."""
     launch = Launch(kernel, inputs, parameters, outs)
-    return detour(launch) if detoured.get() else execute(launch)
+    return detour(launch) if detoured.get() else _execute(launch)
 
 
 def repeat(launch: Launch) -> None:
@@ -101,7 +101,14 @@ def repeat(launch: Launch) -> None:
 
 
 def execute(launch: Launch) -> bool:
-    """Run a kernel on its device, past all that follows the calls, and say whether the device took it."""
+    """Run a kernel on its device, past all that follows the calls but a timer, and say whether the device took it."""
+    watch = timer.get()
+    if watch is None:
+        return _execute(launch)
+    return watch.kernel(launch.kernel, launch.outs[0].spec, lambda: _execute(launch))
+
+
+def _execute(launch: Launch) -> bool:
     kernel, inputs, parameters, outs = launch
     arguments = hook_arguments(kernel, [x.handle for x in inputs], parameters, [out.handle for out in outs])
     return _run(kernel, inputs, outs[0], arguments)
@@ -190,7 +197,7 @@ def from_host(host: NDArray[Any], spec: Spec) -> Array:
 
 def upload(host: NDArray[Any], out: Array) -> None:
     """Copy a NumPy array to a dense array that is not empty, outside a trace."""
-    _run("from_host", (), out, (np.asarray(host, order="C"), out.handle))
+    _cross("from_host", out, (np.asarray(host, order="C"), out.handle))
     checker = active_checker()
     if checker is not None:
         checker.uploaded(host, out)
@@ -209,7 +216,7 @@ def to_host(x: Array) -> NDArray[Any]:
         raise OutOfMemoryError(f"cannot copy a tensor of shape {x.spec.shape} to the host: {error}") from None
     if host.size:
         x = packed(x)
-        _run("to_host", (x,), x, (x.handle, host))
+        _cross("to_host", x, (x.handle, host))
     return host
 
 
@@ -244,6 +251,14 @@ def detour(launch: Launch) -> bool:
     for log, note in notes if done else ():
         log.after(note)
     return done
+
+
+def _cross(kernel: str, x: Array, arguments: tuple[Any, ...]) -> None:
+    watch = timer.get() if detoured.get() else None
+    if watch is None:
+        _run(kernel, (), x, arguments)
+    else:
+        watch.transfer(kernel == "to_host", x.spec, lambda: _run(kernel, (), x, arguments))
 
 
 def _logs() -> tuple[Log, ...]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from numpy.typing import NDArray
 
 from .._devices.device import Device
-from .array import Array
+from .array import Array, Spec
 
 _Value = TypeVar("_Value")
 
@@ -64,15 +64,36 @@ class Log(Protocol):
         """Learn that the call was made."""
 
 
+class Timer(Protocol):
+    """Runs what reaches a device and learns how long it takes, as the profiler does."""
+
+    def kernel(self, name: str, spec: Spec, run: Callable[[], bool]) -> bool:
+        """Run a kernel whose first output has that spec, and say whether the device took it."""
+
+    def transfer(self, to_host: bool, spec: Spec, run: Callable[[], object]) -> None:
+        """Run a copy to or from the host."""
+
+    def program(self, name: str, device: Device, executable: Callable[[Any], None], handles: Sequence[Any]) -> None:
+        """Run what a backend compiled for the function of that name."""
+
+    def compiled(self, name: str, causes: Sequence[str], start: float) -> None:
+        """Learn that a function has been traced and compiled, since that reading of `time.perf_counter`."""
+
+
 SHADOW_OF_PROCESS = os.environ.get("SAMEGRAD_SHADOW", "")
 
 detoured: ContextVar[bool] = ContextVar("samegrad_detoured", default=bool(SHADOW_OF_PROCESS))
-"""Whether there may be an interceptor, a checker or a log. It is all that the eager hot path reads of the three."""
+"""Whether there may be an interceptor, a checker, a log or a timer. It is all that the eager hot path reads."""
 
 _checker: ContextVar[Checker | None] = ContextVar("samegrad_checker")
 checker_of_process: Checker | None = None
 
 logs: ContextVar[tuple[Log, ...]] = ContextVar("samegrad_logs", default=())
+
+timer: ContextVar[Timer | None] = ContextVar("samegrad_timer", default=None)
+
+replayed_origin: ContextVar[str] = ContextVar("samegrad_replayed_origin", default="")
+"""For the timer, while a traced call is made again: where it came from."""
 
 formula: ContextVar[Callable[[Device], Sequence[Array]] | None] = ContextVar("samegrad_formula", default=None)
 """While a fused kernel runs: how a device that lacks it would compute the same outputs."""
@@ -98,6 +119,12 @@ def checked_by(new: Checker | None) -> Iterator[None]:
 @contextlib.contextmanager
 def logged_by(*new: Log) -> Iterator[None]:
     with setting(detoured, True), setting(logs, new):
+        yield
+
+
+@contextlib.contextmanager
+def timed_by(new: Timer) -> Iterator[None]:
+    with setting(detoured, True), setting(timer, new):
         yield
 
 

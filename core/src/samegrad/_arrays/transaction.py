@@ -2,6 +2,7 @@
 
 import _signal  # type: ignore[import-not-found]
 import itertools
+import os
 import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,11 @@ from .writes import after_write, before_write
 
 write_lock = threading.RLock()
 """Held from the first read of what a transaction will change until its last write."""
+
+if hasattr(os, "register_at_fork"):  # a child would wait for ever for a writer that it lacks, and see half its writes
+    os.register_at_fork(
+        before=write_lock.acquire, after_in_parent=write_lock.release, after_in_child=write_lock.release
+    )
 
 # The signals whose Python handlers commonly raise. `_signal` is `signal` without its slow conversions to enums.
 _NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGPROF")

@@ -7,6 +7,30 @@ from types import FrameType
 from ..contract.errors import TraceError
 
 
+class Origin(str):
+    """Where a kernel call came from, as a message says it.
+
+    `line` is the line that it counts for: if it is part of a `backward` pass, the one that is being differentiated.
+    """
+
+    line: str
+    backward: bool
+
+    @staticmethod
+    def of(text: str, line: str, backward: bool) -> "Origin":
+        origin = Origin(text)
+        origin.line, origin.backward = line, backward
+        return origin
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)  # it may be a note on an error, whose pickle must name only what is public
+
+
+def running_line() -> Origin:
+    line = users_line()
+    return Origin.of(line, line, False)
+
+
 def users_line() -> str:
     """The innermost line on the stack that is neither samegrad's nor NumPy's, as `file:line (code)`."""
     frame: FrameType = sys._getframe()

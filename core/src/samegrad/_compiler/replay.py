@@ -6,6 +6,7 @@ from typing import Any
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, spec_of
+from .._arrays.monitors import replayed_origin, setting
 from .._devices.device import Device
 from ..contract import Call, Program, Role, View
 from ..contract.errors import IndexingError
@@ -14,6 +15,12 @@ from ..kit.memory import plan_memory
 
 def dispatched(call: Call, inputs: tuple[Array, ...], out: Array) -> None:
     dispatch.call(call.kernel, inputs, out, call.parameters)
+
+
+def dispatched_from_origin(call: Call, inputs: tuple[Array, ...], out: Array) -> None:
+    """`dispatched`, for a timer to see."""
+    with setting(replayed_origin, call.origin):
+        dispatched(call, inputs, out)
 
 
 class Replay:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from .._arrays import dispatch, operations
 from .._arrays.array import Array, Spec
-from .._arrays.monitors import TRANSFER
+from .._arrays.monitors import TRANSFER, replayed_origin, setting, timer
 from .._devices.device import Device
 from .._devices.packing import pack_program
 from ..contract import Buffer, Call, Executable, Program, Role, View
-from .replay import Replay
+from .origins import Origin
+from .replay import Replay, dispatched_from_origin
 from .simplify import simplify
 
 
@@ -22,6 +23,19 @@ class Stage(NamedTuple):
     program: Program
     executable: Executable
     slots: list[int]
+
+    def run_timed(self, name: str, handles: Sequence[Any]) -> None:
+        """Call the executable of the function of that name, under the timer if there is one."""
+        watch = timer.get()
+        if watch is None:
+            self.executable(handles)
+        elif self.device is None:
+            with setting(replayed_origin, self.program.calls[0].origin):
+                self.executable(handles)
+        elif isinstance(self.executable, Replay):
+            self.executable(handles, dispatched_from_origin)
+        else:
+            watch.program(name, self.device, self.executable, handles)
 
 
 class Routine:
@@ -68,12 +82,16 @@ class Routine:
         for _, _, executable, slots in self.stages:
             executable([*map(handles.__getitem__, slots)])
 
+    def run_timed(self, name: str, handles: Sequence[Any]) -> None:
+        for stage in self.stages:
+            stage.run_timed(name, [handles[slot] for slot in stage.slots])
+
     def listing(self) -> str:
-        return "\n\n".join(str(stage.program) for stage in self.stages if stage.device)
+        return "\n\n".join(_annotated(stage.program) for stage in self.stages)
 
     def source(self) -> str:
         return "\n\n".join(
-            getattr(stage.executable, "source", None) or str(stage.program) for stage in self.stages if stage.device
+            getattr(stage.executable, "source", None) or _annotated(stage.program) for stage in self.stages
         )
 
 
@@ -98,6 +116,17 @@ def _executable(device: Device, program: Program, compiled: bool) -> Executable:
     if executable is NotImplemented:
         return Replay(device, program if device.info.strided else pack_program(program))
     return executable
+
+
+def _annotated(program: Program) -> str:
+    """Its listing, with a comment wherever the calls begin to come from another line."""
+    lines, previous = [], ""
+    for call, text in zip(program.calls, str(program).splitlines(), strict=True):
+        origin = call.origin
+        comment = f"  # {'gradient of ' * origin.backward}{origin.line}" if isinstance(origin, Origin) else previous
+        lines.append(text if comment == previous else text + comment)
+        previous = comment
+    return "\n".join(lines)
 
 
 def _buffers(calls: list[Call]) -> list[Buffer]:

@@ -13,7 +13,7 @@ from .._arrays.monitors import TRANSFER
 from .._arrays.writes import Notes
 from ..contract import Buffer, Call, Role, View
 from .host_state import HostState, Touch
-from .origins import untraceable, users_line
+from .origins import Origin, running_line, untraceable
 
 
 class Tracer(HostState):
@@ -22,7 +22,7 @@ class Tracer(HostState):
     `locate` gives the origin of each call.
     """
 
-    def __init__(self, locate: Callable[[], str] = users_line) -> None:
+    def __init__(self, locate: Callable[[], Origin] = running_line) -> None:
         super().__init__()
         self._locate = locate
         self.calls: list[Call] = []
@@ -63,13 +63,14 @@ class Tracer(HostState):
             return False
         origin = self._locate()
         if kernel == "check_index":
-            origin = f"in look-up {len(self.checks) + 1} of a compiled function, at {origin}"
+            text = f"in look-up {len(self.checks) + 1} of a compiled function, at {origin}"
+            origin = Origin.of(text, origin.line, origin.backward)
             self.checks[origin] = len(self.journal)
         self._append(Call(kernel, tuple(map(self._read, inputs)), self._view(out), parameters, origin))
         return True
 
     def transfer(self, x: Array, out: Array) -> None:
-        self._append(Call(TRANSFER, (self._read(x),), self._view(out)))
+        self._append(Call(TRANSFER, (self._read(x),), self._view(out), origin=self._locate()))
 
     def from_host(self, host: NDArray[Any], spec: Spec) -> Array:
         with intercepted_by(None):

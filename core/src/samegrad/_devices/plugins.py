@@ -1,16 +1,21 @@
 """Load each backend alone, when one of its devices is first asked for, and remember how that went."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import re
 import threading
-from importlib import metadata
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..contract import ENTRY_POINT_GROUP, BackendUnavailableError, DeviceInfo, dtypes
 from .device import Device
 from .validation import InvalidPluginError, Kernels, resolve_hooks
+
+if TYPE_CHECKING:  # importing it takes a third as long as all of samegrad
+    from importlib import metadata
 
 _loading = threading.RLock()
 _outcomes: dict[str, tuple[Device, ...] | BackendUnavailableError] = {}
@@ -19,6 +24,8 @@ _outcomes: dict[str, tuple[Device, ...] | BackendUnavailableError] = {}
 @functools.cache
 def installed() -> dict[str, list[metadata.EntryPoint]]:
     """The entry points that claim each backend name. Nothing is imported."""
+    from importlib import metadata
+
     claims: dict[str, list[metadata.EntryPoint]] = {}
     for entry in sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         claims.setdefault(entry.name, []).append(entry)
@@ -28,6 +35,8 @@ def installed() -> dict[str, list[metadata.EntryPoint]]:
 @functools.cache
 def offered() -> list[str]:
     """The backends that an extra of the `samegrad` distribution would install."""
+    from importlib import metadata
+
     try:
         requirements = metadata.requires("samegrad") or []
     except metadata.PackageNotFoundError:

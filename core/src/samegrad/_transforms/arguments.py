@@ -60,7 +60,7 @@ class Arguments:
         if len(self.regions) > 1 and len({region[0] for region in self.regions}) < len(self.regions):
             keys += self._join_overlaps()
         device = selection.chosen_default() or selection.environment_default()
-        self.key = (self.structure, bool(keywords), floor and 1, device, *keys)
+        self.key: tuple[Any, ...] = (self.structure, bool(keywords), floor and 1, device, *keys)
 
     def number_of(self, x: Tensor) -> int:
         return self._numbers[id(x)]

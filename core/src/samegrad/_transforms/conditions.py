@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from .._arrays.array import Array
 from .._autograd.tape import Leaf, Node, recording
 from .._autograd.tensor import Tensor, Window
-from .._compiler.host_state import equal_values
+from .._compiler.host_state import Guard, equal_values
 from .._compiler.tracing import Tracer
 from .arguments import Arguments, standing
 from .bindings import Binding
@@ -66,6 +66,14 @@ class Conditions:
         except (LookupError, AttributeError):
             return False
         return all(map(Binding.holds, self.bindings))
+
+    def broken(self) -> tuple[list[Tensor], list[Guard], list[Binding]]:
+        """All but the clashes for which `hold` is false: tensors that moved on the tape, guards and bindings."""
+        moved = [x for x, node, window in self._identities if x._node is not node or x._window is not window]
+        moved += [x for x, then in self._standings if standing(x._node, recording.get() or 0) != then]
+        states = [(guard, getattr(guard.owner, guard.name)) for guard in self._guards]
+        guards = [guard for guard, now in states if now is not guard.value and not equal_values(now, guard.value)]
+        return moved, guards, [binding for binding in self.bindings if not binding.holds()]
 
     def clashes(self, call: Arguments) -> list[Array]:
         """The storages that are both an argument's and captured, where that matters."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import os
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Hashable
@@ -11,10 +13,12 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from .._arrays.array import Array
 from .._arrays.interception import interceptor
+from .._arrays.monitors import timer
 from .._autograd.tape import Leaf
 from ..contract.errors import InvalidTypeError, TraceError
 from .arguments import Arguments
 from .bindings import Reach
+from .causes import why_traced
 from .stand_ins import Pin
 from .trace import Trace
 from .wrappers import Wrapper
@@ -59,9 +63,10 @@ class Compiled(Wrapper, Generic[P, R]):
 
     _function: Callable[P, R]
 
-    def __init__(self, function: Callable[P, R], of_user: bool = False) -> None:
+    def __init__(self, function: Callable[P, R], of_user: bool = False, name: str = "") -> None:
         super().__init__(function, jit)
         self._of_user = of_user
+        self._name: str = name or getattr(function, "__name__", type(function).__name__)
         self._traces: dict[Hashable, tuple[Trace, ...]] = {}
         self._pinned: weakref.WeakSet[Array] | None = None
         self._latest: Trace | None = None
@@ -85,7 +90,7 @@ class Compiled(Wrapper, Generic[P, R]):
         return result
 
     def kernels(self) -> str:
-        """The kernel calls that the latest call ran, one a line, before the backend fused them."""
+        """The kernel calls that the latest call ran, one a line with where it came from, before they were fused."""
         return self._ran().routine.listing()
 
     def source(self) -> str:
@@ -104,6 +109,10 @@ class Compiled(Wrapper, Generic[P, R]):
         return None
 
     def _trace(self, call: Arguments, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Arguments, Trace]:
+        watch = timer.get()
+        causes = [] if watch is None else why_traced(self._function, call, self._traces.copy(), self._latest)
+        start = time.perf_counter()
+        compiler = functools.partial(Compiled, name=f"gradient of {self._name}")
         reach = Reach(self._function, call.leaves) if self._of_user else None
         # Pinning ahead what would surely clash spares a second run of the Python code.
         leaves = {id(x) for x in reach.tensors if isinstance(x._node, Leaf)} if reach else set()
@@ -117,7 +126,7 @@ class Compiled(Wrapper, Generic[P, R]):
             if trace is not None:
                 return call, trace
             try:
-                trace = Trace(self._function, call, bool(keywords), reach, Compiled)
+                trace = Trace(self._function, self._name, call, bool(keywords), reach, compiler)
                 break
             except Pin as pin:
                 pins = list(pin.storages)
@@ -125,6 +134,8 @@ class Compiled(Wrapper, Generic[P, R]):
             self._traces[call.key] = (trace, *self._traces.pop(call.key, ()))[:_MAX_PER_KEY]
             for key in list(self._traces)[:-_MAX_KEYS]:
                 self._traces.pop(key, None)
+        if watch is not None:
+            watch.compiled(self._name, causes, start)
         self._count_miss(trace)
         return call, trace
 

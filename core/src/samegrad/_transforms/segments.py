@@ -6,6 +6,8 @@ from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from .._arrays.array import Array
+from .._arrays.monitors import timer
+from .._autograd import provenance
 from .._autograd.flow import Flow
 from .._autograd.tape import Node
 from .._compiler.recipe import KernelLog, Recipe
@@ -35,6 +37,8 @@ class Segment(NamedTuple):
 
     def placed(self, sources: Sequence[Node | None], kept: list[Array]) -> list[Output]:
         """Put it on the tape, and return a node for each head."""
+        if timer.get() is not None:
+            provenance.locate()  # computing it again counts for the line that called it
         call = _Recomputing(self.template, tuple(sources), kept)
         call.recipe = self.recipe
         return [call.output(number, None) for number in range(len(self.template.heads))]

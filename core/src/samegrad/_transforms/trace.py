@@ -45,8 +45,15 @@ class Trace:
     """
 
     def __init__(
-        self, function: Callable[..., Any], call: Arguments, keywords: bool, reach: Reach | None, compiler: Compiler
+        self,
+        function: Callable[..., Any],
+        name: str,
+        call: Arguments,
+        keywords: bool,
+        reach: Reach | None,
+        compiler: Compiler,
     ) -> None:
+        self._name = name
         tracer = Tracer(provenance.locate)
         # In a context of its own, so that no interrupt can leave the caller's one tracing.
         draftsman = contextvars.copy_context().run(self._follow, function, call, keywords, reach, tracer, compiler)
@@ -161,7 +168,7 @@ class Trace:
         self._replay(self._outcome, frame)
 
     def _detour(self, frame: Frame) -> None:
-        """Run the routine as one call, which a checkpoint can note and shadow mode can check."""
+        """Run the routine as one call, which a checkpoint can note, shadow mode can check and a profile can time."""
         arrays = [
             dispatch.view(frame.storages[slot], Layout((buffer.size,), (1,), frame.starts[slot]))
             for buffer, slot in frame.slot_of.items()
@@ -172,7 +179,7 @@ class Trace:
                 log.allocated(frame.storages[slot])
         changed = [*self._written, *new]
         read = sorted(set(range(len(arrays))).difference(changed))
-        run = functools.partial(_run_routine, self.routine, read + changed)
+        run = functools.partial(_run_routine, self.routine, self._name, read + changed)
         dispatch.detour(
             Launch(PROGRAM, tuple([arrays[at] for at in read]), (run,), tuple([arrays[at] for at in changed]))
         )
@@ -187,10 +194,10 @@ class Trace:
                 setattr(frame.objects[owner], name, frame.objects[value])
 
 
-def _run_routine(routine: Routine, slots: list[int], inputs: Sequence[Array], outs: Sequence[Array]) -> None:
+def _run_routine(routine: Routine, name: str, slots: list[int], inputs: Sequence[Array], outs: Sequence[Array]) -> None:
     by_slot = dict(zip(slots, (*inputs, *outs), strict=True))
     handles, checker = [by_slot[slot].handle for slot in range(len(slots))], active_checker()
-    routine.run(handles) if checker is None else run_checked(routine, handles, checker.reference)
+    routine.run_timed(name, handles) if checker is None else run_checked(routine, name, handles, checker.reference)
 
 
 def _last_of_each_target(journal: list[_Entry]) -> list[_Entry]:

@@ -98,5 +98,6 @@ class Program:
 Executable: TypeAlias = Callable[[Sequence[Any]], None]
 """A compiled program. It takes one dense array for each of `Program.passed`, of any shape, as flat memory.
 
-If it has a string `source`, users can print that as its generated code.
+If it has a string `source`, users can print that as its generated code. If it has a method `timed`, the
+profiler calls that in its place, and gets for each step that ran, in order, its calls and the seconds that it took.
 """

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#define MAX_THREADS 256
+#define MAX_THREADS 256 /* MOST_THREADS in samegrad.kit.threads */
 /* Long enough to bridge the Python between two steps, and short enough not to starve another library's threads. */
 #define SPIN_NANOSECONDS 200000
 

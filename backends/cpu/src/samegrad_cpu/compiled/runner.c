@@ -5,12 +5,14 @@ typedef struct {
     i64 bad_index; /* set when a check fails */
 } Program;
 
-/* Returns -1, or the number of the step whose check failed. */
-int sg_run(Program *program, char *const *bases) {
+/* Returns -1, or the number of the step whose check failed. `durations`, if any, gets each step's nanoseconds. */
+int sg_run(Program *program, char *const *bases, i64 *durations) {
     Run run = {.bases = bases};
     const Step *step = (const Step *)(program + 1);
     for (int number = 0; number < program->steps; number++) {
+        const i64 start = durations ? nanoseconds() : 0;
         run_tasks(step, &run, program->threads);
+        if (durations) durations[number] = nanoseconds() - start;
         if (run.failed) {
             program->bad_index = run.bad_index;
             return number;

@@ -29,12 +29,11 @@ Field: TypeAlias = int | View | CFunction
 
 
 class Step(NamedTuple):
-    """`routine` is called for each task, with the fields. `check` is the call to blame if it fails."""
+    """`routine` is called for each task, with the fields."""
 
     routine: Routine
     tasks: int
     fields: list[Field]
-    check: Call | None = None
 
 
 @functools.cache
@@ -84,7 +83,7 @@ def _check_index(call: Call) -> Step:
     (index,), (size, wrap) = call.inputs, call.parameters
     fields: list[Field] = [index, call.out, size, int(wrap)]
     axes, lines, words = _axes(index, 0, call.out, 0)
-    return Step(Routine(_indexing_unit(), "sg_check_index"), 1, [*fields, axes, lines, *words], call)
+    return Step(Routine(_indexing_unit(), "sg_check_index"), 1, [*fields, axes, lines, *words])
 
 
 def _rows(call: Call, threads: int) -> list[Step]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..._arrays import dispatch
 from ..._arrays.array import Array, spec_of
-from ..._arrays.monitors import checked_by
+from ..._arrays.monitors import checked_by, setting, timer
 from ..._compiler.origins import users_line
-from ..._compiler.replay import Replay, dispatched
+from ..._compiler.replay import Replay, dispatched_from_origin
 from ..._compiler.routine import Routine
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
@@ -21,15 +21,17 @@ from .mirrors import Backup, unwatched
 from .report import Case
 
 
-def run_checked(routine: Routine, handles: Sequence[Any], reference: Device) -> None:
+def run_checked(routine: Routine, name: str, handles: Sequence[Any], reference: Device) -> None:
     """`routine.run(handles)`. Any error but an index out of range leaves every argument as it was."""
     undo: list[Backup] = []
     with unwatched():
         try:
-            for device, program, executable, slots in routine.stages:
+            for stage in routine.stages:
+                device, program, executable, slots = stage
                 passed = [handles[slot] for slot in slots]
                 if device is None:
-                    executable(passed)
+                    with checked_by(None):  # so that a profile sees the transfer
+                        stage.run_timed(name, passed)
                     continue
                 arrays = [_flat(device, *pair) for pair in zip(program.passed, passed, strict=True)]
                 backups, written = list(map(Backup, arrays)), {call.out.buffer for call in program.calls}
@@ -37,9 +39,10 @@ def run_checked(routine: Routine, handles: Sequence[Any], reference: Device) -> 
                 if isinstance(executable, Replay):
                     executable([x.handle for x in arrays], functools.partial(_checked, reference))
                 else:
-                    executable(passed)
+                    stage.run_timed(name, passed)
                     got = list(map(dispatch.to_host, arrays))
-                    _judge(device, reference, program, [backup.values for backup in backups], got)
+                    with setting(timer, None):
+                        _judge(device, reference, program, [backup.values for backup in backups], got)
         except IndexingError:
             raise
         except Exception:
@@ -89,7 +92,7 @@ def _unfused(device: Device, reference: Device, program: Program, before: list[H
 
 def _checked(reference: Device, call: Call, inputs: tuple[Array, ...], out: Array) -> None:
     with checked_by(Shadow(reference, call.origin)):
-        dispatched(call, inputs, out)
+        dispatched_from_origin(call, inputs, out)
 
 
 def _flat(device: Device, buffer: Buffer, handle: Any) -> Array:

@@ -154,14 +154,14 @@ def _as_loop(call: Call) -> Call:
         strides = tuple(0 if n == 1 else s for n, s in zip(out.layout.shape, out.layout.strides, strict=True))
         out = View(out.buffer, Layout(shape, strides, out.layout.offset))
     if 1 not in shape:
-        return Call(kernel, call.inputs, out)
+        return Call(kernel, call.inputs, out, origin=call.origin)
     axes = [axis for axis, length in enumerate(shape) if length != 1]
     shape = tuple(shape[axis] for axis in axes)
     views = [
         View(buffer, Layout(shape, tuple(layout.strides[axis] for axis in axes), layout.offset))
         for buffer, layout in (*call.inputs, out)
     ]
-    return Call(kernel, tuple(views[:-1]), views[-1])
+    return Call(kernel, tuple(views[:-1]), views[-1], origin=call.origin)
 
 
 def _reshaped_call(call: Call, shape: Shape) -> Call | None:
@@ -171,7 +171,7 @@ def _reshaped_call(call: Call, shape: Shape) -> Call | None:
         if reshaped is None:
             return None
         views.append(View(buffer, reshaped))
-    return Call(call.kernel, tuple(views[:-1]), views[-1])
+    return Call(call.kernel, tuple(views[:-1]), views[-1], origin=call.origin)
 
 
 def _reshaped(layout: Layout, shape: Shape) -> Layout | None:

@@ -28,6 +28,7 @@ class Sweep(NamedTuple):
     Axis `split` is cut into pieces of length `chunk`, and these tasks may run at the same time.
     For task `t`, view `n` starts `t * task_strides[n]` elements further on. A call takes at most `band` columns.
     `cost` is about the time that all tasks take, where a vectorized addition of two elements takes 1.
+    `calls` are those of the program that it serves. The sweeps of one reduction share that very tuple.
     """
 
     function: CFunction
@@ -39,6 +40,7 @@ class Sweep(NamedTuple):
     task_strides: tuple[int, ...]
     band: int
     cost: int
+    calls: tuple[Call, ...] = ()
 
     @property
     def tasks(self) -> int:
@@ -55,12 +57,16 @@ def plan_sweeps(program: Program, threads: int) -> list[Sweep | Call]:
     steps: list[Sweep | Call] = []
     for step in fuse(program):
         if isinstance(step, Group):
-            steps += _sweeps(lower(step), threads)
+            steps += _serving(tuple(step.calls), _sweeps(lower(step), threads))
         elif step.kernel == "matmul" and not _is_float_matrix_product(step):
-            steps += _sweeps(_product_loop(step), threads)
+            steps += _serving((step,), _sweeps(_product_loop(step), threads))
         else:
             steps.append(step)
     return steps
+
+
+def _serving(calls: tuple[Call, ...], sweeps: list[Sweep]) -> list[Sweep]:
+    return [sweep._replace(calls=calls) for sweep in sweeps]
 
 
 def _is_float_matrix_product(call: Call) -> bool:

@@ -1,0 +1,1 @@
+"""The profiler: where the time of a block of code went."""

@@ -1,0 +1,90 @@
+"""How many threads a backend that computes on the host's processors should use."""
+
+import numbers
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from ..contract.errors import InvalidTypeError, InvalidValueError
+
+MOST_THREADS = 256
+_PROCESS = Path("/proc/self")
+
+chosen: int | None = None
+"""What `set_num_threads` was last given. Code that was planned for another value is out of date."""
+
+
+def set_num_threads(count: int | None) -> None:
+    """Set how many threads compiled functions use on the cpu, from their next call on and for the whole process.
+
+    At most 256 are used. None goes back to the default.
+
+    >>> sg.set_num_threads(2)
+    >>> sg.get_num_threads()
+    2
+    >>> sg.set_num_threads(None)
+    """
+    global chosen
+    given: object = count
+    if given is not None and (isinstance(given, bool) or not isinstance(given, numbers.Integral)):
+        raise InvalidTypeError(f"the number of threads is a whole number or None, not {count!r}")
+    if count is not None and count < 1:
+        raise InvalidValueError(f"the number of threads is at least 1, not {count}")
+    chosen = None if count is None else min(int(count), MOST_THREADS)
+
+
+def get_num_threads() -> int:
+    """What `set_num_threads` was given, or else `SAMEGRAD_NUM_THREADS`, or else the processors that may be used.
+
+    >>> sg.get_num_threads() >= 1
+    True
+    """
+    if chosen is not None:
+        return chosen
+    setting = os.environ.get("SAMEGRAD_NUM_THREADS", "").strip()
+    if not setting:
+        return min(usable_processors(), MOST_THREADS)
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InvalidValueError(f"SAMEGRAD_NUM_THREADS is {setting!r}; set it to a positive whole number, or unset it")
+    return min(int(setting), MOST_THREADS)
+
+
+def usable_processors() -> int:
+    """Those of the affinity mask, but a container may see all of its host's and have the time of only a few."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([count, *filter(None, map(_quota, _control_groups()))])
+
+
+def _control_groups() -> Iterator[Path]:
+    """The folders of the groups that can limit this process: its own and those above it, in either version."""
+    mounts = _text(_PROCESS / "mountinfo")
+    for controllers, group in re.findall(r"(?m)^\d+:([^:]*):(.*)$", _text(_PROCESS / "cgroup")):
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        kind = r"cgroup \S+ (?:\S+,)?cpu(?:,\S+)?" if controllers else r"cgroup2 .*"
+        for root, point in re.findall(rf"(?m)^\S+ \S+ \S+ (\S+) (\S+) .* - {kind}$", mounts):
+            # A container's mount starts at its own group, which may still go by the host's name for it.
+            path, top = PurePosixPath(group), _unescaped(root)
+            below = path.relative_to(top) if path.is_relative_to(top) and ".." not in path.parts else PurePosixPath()
+            yield from (Path(_unescaped(point), part) for part in (below, *below.parents))
+
+
+def _quota(group: Path) -> int | None:
+    text = _text(group / "cpu.max") or f"{_text(group / 'cpu.cfs_quota_us')} {_text(group / 'cpu.cfs_period_us')}"
+    try:
+        quota, period = map(int, text.split())
+    except ValueError:  # no quota is "max" in version 2, and -1 in version 1
+        return None
+    return -(-quota // period) if quota > 0 and period > 0 else None
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), field)
+
+
+def _text(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes())
+    except OSError:
+        return ""
