@@ -1,17 +1,21 @@
 """Backends that each have one fault of a kind that real backends have had."""
 
+import collections
 import ctypes
+import inspect
 import itertools
 import os
 import re
 import threading
 import time
+import weakref
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from samegrad.contract import DeviceInfo, Role, dtypes, hookimpl, index_out_of_range
+from samegrad.conformance._kernels.table import KERNELS
+from samegrad.contract import Call, DeviceInfo, Program, Role, dtypes, hookimpl, index_out_of_range
 from samegrad.kit import NumPyKernels
 
 SOUND = NumPyKernels()
@@ -109,7 +113,52 @@ def to_host_ignores_the_offset(x, host):
     host[...] = (x if x.base is None else x.base).ravel()[: x.size].reshape(x.shape)
 
 
+@faulty("divide", "wrong values")
+def column_broadcast_as_a_row(x, y, out):
+    square = out.ndim == 2 and len(out) ** 2 == out.size and x.flags.c_contiguous and out.flags.c_contiguous
+    SOUND.divide(x, y.T if square and y.strides[1] == 0 else y, out)
+
+
+@faulty("matmul", "wrong values")
+def one_broadcast_batch_axis_taken_for_all(x, y, out):
+    SOUND.matmul(x, y[:, :1] if y.ndim == 4 and y.strides[0] == 0 else y, out)
+
+
+@faulty("multiply", "wrong values")
+def alignment_of_one_operand_unchecked(x, y, out):
+    vectors = out.size >= 1024 and out.size % 4 == 0 and all(z.flags.c_contiguous for z in (x, y, out))
+    if vectors and x.ctypes.data % 16 == 0 and out.ctypes.data % 16 == 0 and y.ctypes.data % 16:
+        y = np.roll(y, 1)
+    SOUND.multiply(x, y, out)
+
+
+@faulty("add", "raises ValueError")
+def at_most_six_axes(x, y, out):
+    if out.ndim > 6:
+        raise ValueError("too many axes")
+    SOUND.add(x, y, out)
+
+
+@faulty("from_host", "writes a view wrongly")
+def upload_in_whole_words(host, out):
+    out[...] = host
+    if out.base is not None and out.itemsize == 1:
+        as_strided(out, (-(-out.size // 4) * 4,), (1,))[out.size :] = 0
+
+
 # Blocks and bounds.
+
+
+@faulty("floor", "leaves output unwritten")
+def rows_beyond_the_grid_dropped(x, out):
+    launched = slice(65_535) if out.ndim == 2 else ...
+    SOUND.floor(x[launched], out[launched])
+
+
+@faulty("from_host", "loses part of a long array")
+def staging_buffer_filled_once(host, out):
+    out[...] = host
+    out.reshape(-1)[1 << 21 :] = 0
 
 
 @faulty("add", "leaves output unwritten")
@@ -163,6 +212,16 @@ def only_one_axis(x, axes, out):
 @faulty("maximum", "wrong values")
 def nan_swallowed(x, y, out):
     np.fmax(x, y, out=out)
+
+
+@faulty("maximum", "wrong values")
+def nan_swallowed_by_vector_instructions(x, y, out):
+    (np.fmax if out.size >= 4096 else np.maximum)(x, y, out=out)
+
+
+@faulty("exp", "wrong values")
+def exp_overflows_early(x, out):
+    SOUND.exp(np.where(x > 88, np.inf, x), out)
 
 
 @faulty("max", "wrong values")
@@ -280,24 +339,60 @@ def unstable_sort(x, out):
 # Order, repeatability and memory.
 
 
-@faulty("to_host", "does not wait")
-class MissingSynchronization(Sound):
-    """`copy` and `maximum` are queued, and `to_host` forgets the queue."""
+class Queued(Sound):
+    """Each kernel but `check_index` waits in a queue until the host needs its result."""
 
-    queue = []  # noqa: RUF012
-
-    @hookimpl
-    def copy(self, x, out):
-        self.queue.append(lambda: SOUND.copy(x, out))
-
-    @hookimpl
-    def maximum(self, x, y, out):
-        self.queue.append(lambda: SOUND.maximum(x, y, out))
+    def __init__(self):
+        self.queue = []
 
     @hookimpl
     def synchronize(self, device):
         while self.queue:
-            self.queue.pop(0)()
+            name, arguments = self.queue.pop(0)
+            getattr(SOUND, name)(*arguments)
+
+    @hookimpl
+    def from_host(self, host, out):
+        self.synchronize(0)
+        out[...] = host
+
+    @hookimpl
+    def to_host(self, x, host):
+        self.synchronize(0)
+        host[...] = x
+
+    @hookimpl
+    def check_index(self, index, size, wrap, out):
+        self.synchronize(0)
+        SOUND.check_index(index, size, wrap, out)
+
+
+def _queued(name):
+    def hook(self, *arguments):
+        self.queue.append((name, arguments))
+
+    hook.__signature__ = inspect.signature(getattr(NumPyKernels, name))
+    return hookimpl(hook)
+
+
+for _name in KERNELS.keys() - {"check_index"}:
+    if hasattr(NumPyKernels, _name):
+        setattr(Queued, _name, _queued(_name))
+
+
+@faulty("to_host", "does not wait")
+class MissingSynchronization(Queued):
+    to_host = Sound.to_host
+
+
+@faulty("matmul", "order of the calls")
+class LibraryOnAnotherStream(Queued):
+    matmul = Sound.matmul
+
+
+@faulty("copy", "order of the calls")
+class CopyOnAnotherStream(Queued):
+    copy = Sound.copy
 
 
 @faulty("from_host", "uses the host's array after it has returned")
@@ -350,6 +445,45 @@ def pool_hands_out_live_memory(device, shape, dtype):
     return np.empty(shape, dtype)
 
 
+@faulty("view", "lets its memory be reused")
+class ViewForgetsItsBase(Sound):
+    def __init__(self):
+        self.free = collections.defaultdict(list)
+
+    @hookimpl
+    def allocate(self, device, shape, dtype):
+        free = self.free[shape, dtype]
+        memory = free.pop() if free else np.empty(shape, dtype)
+        weakref.finalize(array := memory[...], free.append, memory)
+        return array
+
+    @hookimpl
+    def view(self, base, shape, strides, offset):
+        return SOUND.view(base[...], shape, strides, offset)  # which refers to the memory, and not to `base`
+
+
+@faulty("allocate", "returns None")
+def allocate_returns_nothing(device, shape, dtype):
+    np.empty(shape, dtype)
+
+
+@faulty("sqrt", "raises RuntimeError")
+class ErrorReportedAtTheNextWait(Sound):
+    failed = False
+
+    @hookimpl
+    def sqrt(self, x, out):
+        self.failed = x.size == 33
+        SOUND.sqrt(x, out)
+
+    @hookimpl
+    def to_host(self, x, host):
+        if self.failed:
+            self.failed = False
+            raise RuntimeError("an illegal address was encountered")
+        host[...] = x
+
+
 @faulty("devices", "declares float64", also=["float64"])
 class Float64StoredAsFloat32(Sound):
     @hookimpl
@@ -371,14 +505,21 @@ class Compiling(Sound):
         def array(view):
             buffer = view.buffer
             if buffer not in memory:
-                memory[buffer] = np.full(buffer.size, buffer.value if buffer.role is Role.LITERAL else 0, buffer.dtype)
+                memory[buffer] = np.full(buffer.size, self.initial(buffer), buffer.dtype)
             return self.view(memory[buffer], *view.layout)
 
         for call in program.calls:
             inputs = [array(x) for x in call.inputs]
             if call.kernel in ("gather", "scatter", "scatter_add"):
                 inputs = [inputs[0], tuple(inputs[1:])]
-            self.run(call.kernel, *inputs, *call.parameters, array(call.out))
+            try:
+                self.run(call.kernel, *inputs, *call.parameters, array(call.out))
+            except IndexError as error:
+                error.add_note(call.origin)
+                raise
+
+    def initial(self, buffer):
+        return buffer.value if buffer.role is Role.LITERAL else 0
 
     def run(self, kernel, *arguments):
         getattr(self, kernel)(*arguments)
@@ -412,6 +553,23 @@ class GraphKeepsItsFirstInputs(Compiling):
 class CompiledWithFastMath(Compiling):
     def run(self, kernel, *arguments):
         (nan_swallowed if kernel == "maximum" else getattr(self, kernel))(*arguments)
+
+
+@faulty("compile", "changes the value of a literal")
+class LiteralsPrintedWithSixDigits(Compiling):
+    def initial(self, buffer):
+        value = super().initial(buffer)
+        return float(f"{value:g}") if isinstance(value, float) else value
+
+
+@faulty("compile", "gives wrong values")
+class CommonCallMergedAcrossAWrite(Compiling):
+    def interpret(self, program, arrays):
+        first, calls = {}, []
+        for call in program.calls:
+            earlier = first.setdefault((call.kernel, call.inputs, call.parameters), call)
+            calls.append(call if earlier is call else Call("copy", (earlier.out,), call.out))
+        super().interpret(Program(program.passed, tuple(calls)), arrays)
 
 
 # Never returning.

@@ -9,14 +9,14 @@ import numpy as np
 import samegrad as sg
 
 from .._devices.accuracy import Host
-from ..contract import Layout, Program
+from ..contract import Layout, Program, Shape
 from ..contract.errors import IndexingError
 from ._kernels.checking import check_call, failure_of
 from ._kernels.invocation import Invocation, Strided, mapped, window
 from ._kernels.judging import raising, wrong_values
 from ._kernels.memory import check_foundations
 from ._kernels.table import KERNELS
-from ._outcomes import BlockedError, Failure, FailureError, LackingError
+from ._outcomes import Failure, FailureError, HaltError, LackingError
 from ._settings import Check
 from ._watching import Tracked, Watch
 
@@ -27,8 +27,10 @@ def blame(watch: Watch, check: Check, error: BaseException) -> Failure:
     found = error.failure if isinstance(error, FailureError) else Failure(None, "", _text(error))
     if raised:
         (hook, dtypes), finding = raised.signature, raising(raised.error)
-        audited = _audit(watch, check) if hook in KERNELS else None
-        if audited and audited.kernel == hook:
+        # A hook that waits may only be reporting the error of a kernel that was queued.
+        waits = hook in ("to_host", "synchronize") and check.level in ("gradients", "programs")
+        audited = _audit(watch, check) if hook in KERNELS or waits else None
+        if audited and audited.kernel and (waits or audited.kernel == hook):
             return audited
         return Failure(hook, finding.summary, finding.particulars, dtypes=dtypes)
     if found.kernel and found.kernel not in KERNELS and found.kernel != "compile":
@@ -60,7 +62,7 @@ def _foundations(watch: Watch, dtypes: tuple[str, ...]) -> Failure | None:
             check_foundations(watch.device, np.dtype(name))
     except FailureError as error:
         return error.failure
-    except (Exception, BlockedError):
+    except BaseException:
         pass  # that is another fault than the one at hand
     return None
 
@@ -75,12 +77,12 @@ def _audit(watch: Watch, check: Check) -> Failure | None:
         return found.failure
     except LackingError:
         return None
-    except (Exception, BlockedError) as error:
+    except BaseException as error:
         return Failure(None, "", _text(error))
     return None
 
 
-class _FoundError(BaseException):
+class _FoundError(HaltError):
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
@@ -93,6 +95,11 @@ class _Audit(Watch):
 
     def _compile(self, device: int, program: Program) -> Any:
         return NotImplemented
+
+    def _view(self, base: Tracked, shape: Shape, strides: tuple[int, ...], offset: int) -> Tracked:
+        view = super()._view(base, shape, strides, offset)
+        view.root = base.root or base
+        return view
 
     def _call(self, name: str, *arguments: Any) -> Any:
         if name not in KERNELS:

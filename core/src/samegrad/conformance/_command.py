@@ -20,7 +20,6 @@ from ._session import require_backend
 from ._settings import Settings
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_LONGEST_SNIPPET = 4000
 
 
 def conformance(settings: Settings, jobs: int | None, json_path: Path | None, html_path: Path | None) -> int:
@@ -34,7 +33,7 @@ def conformance(settings: Settings, jobs: int | None, json_path: Path | None, ht
                 f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "no such folder")
             )
     report = _run(settings, jobs or min(os.cpu_count() or 1, 4))
-    _show(report, in_file=bool(json_path or html_path))
+    _show(report)
     if json_path:
         json_path.write_text(json.dumps(report.as_json(), indent=1) + "\n", "utf-8")
     if html_path:
@@ -62,17 +61,14 @@ def _run(settings: Settings, jobs: int) -> Report:
     return Report(settings, subject, results, time.monotonic() - start)
 
 
-def _show(report: Report, in_file: bool) -> None:
+def _show(report: Report) -> None:
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     for failure, checks in report.faults:
         console.print(_plain(f"\nFAILED: {failure.heading}"), style="bold red")
         console.print(f"in {', '.join(checks[:4])}" + (f" and {len(checks) - 4} more" if len(checks) > 4 else ""))
         if failure.details:
             console.print(_plain(f"\n{failure.details}"))
-        if len(failure.snippet) > _LONGEST_SNIPPET:
-            where = "the report has it" if in_file else "--html FILE or --json FILE writes it"
-            console.print(f"\nThe code to see it again is long; {where}.")
-        elif failure.snippet:
+        if failure.snippet:
             console.print(_plain(f"\nTo see it again:\n\n{failure.snippet}"))
     table = Table("level", *[Column(status, justify="right") for status in STATUSES], box=box.SIMPLE_HEAD)
     for level in report.levels:

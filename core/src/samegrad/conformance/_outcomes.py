@@ -8,6 +8,8 @@ from ..contract import DType
 
 Status: TypeAlias = Literal["passed", "failed", "skipped", "blocked"]
 Support: TypeAlias = Literal["native", "decomposed", "unsupported"]
+Signature: TypeAlias = tuple[str, tuple[str, ...]]
+"""A hook and the dtypes of its arrays. Without dtypes it stands for any call of the hook."""
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,16 @@ class Failure:
     details: str = ""
     snippet: str = ""
     dtypes: tuple[str, ...] = ()
-    """Of the arrays in the failing call. Later checks do not make such a call, or any call if this is empty."""
+    """Of the arrays in the failing call, if the fault may be confined to them."""
 
     @property
     def heading(self) -> str:
         return f"{self.kernel} {self.summary}" if self.kernel else self.summary
+
+    @property
+    def blocks(self) -> set[Signature]:
+        """The calls that later checks must not make. A wrong declaration blocks no hook."""
+        return {(self.kernel, self.dtypes)} if self.kernel and (self.dtypes or self.kernel != "devices") else set()
 
     def __str__(self) -> str:
         paste = self.snippet and f"To see it again:\n\n{self.snippet}"
@@ -61,5 +68,9 @@ def require_dtype(device: Device, dtype: DType) -> None:
         raise LackingError(f"the device does not hold {dtype}")
 
 
-class BlockedError(BaseException):
-    """A check was about to call a hook that has failed. Nothing on the way up may take this for an error of its own."""
+class HaltError(BaseException):
+    """The suite ends a check from within a hook. Nothing on the way up may take this for an error of its own."""
+
+
+class BlockedError(HaltError):
+    """A check was about to call a hook that has failed."""

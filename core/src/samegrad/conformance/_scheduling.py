@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
 from ._kernels.table import KERNELS
+from ._outcomes import Signature
 from ._report import Result
 from ._session import Session
 from ._settings import Check, Settings
-from ._watching import Signature
 from ._worker import Subject
 
 

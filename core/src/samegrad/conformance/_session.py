@@ -16,10 +16,9 @@ from typing import Any
 from .._devices import plugins
 from ..contract import DeviceError
 from ._kernels import wording
-from ._outcomes import Failure, Outcome
+from ._outcomes import Failure, Outcome, Signature
 from ._pulse import Pulse
 from ._settings import Check, Settings
-from ._watching import Signature
 from ._worker import Request, Subject
 
 _OWN_SETTINGS = ("SAMEGRAD_DEVICE", "SAMEGRAD_JIT", "SAMEGRAD_SHADOW")
@@ -89,9 +88,7 @@ class Session:
             outcome = Outcome("failed", failure=self._loss(self._worker, check, lost))
         if outcome.failure:
             self._dismiss()  # a stray write or a device's error may have harmed it
-            # Other calls of a kernel that has failed still get their turn, but a wrong declaration blocks no hook.
-            if outcome.failure.kernel and (outcome.failure.dtypes or outcome.failure.kernel != "devices"):
-                self._blocked.add((outcome.failure.kernel, outcome.failure.dtypes))
+            self._blocked |= outcome.failure.blocks
         return outcome
 
     def _start(self) -> Failure | None:
@@ -116,7 +113,7 @@ class Session:
         if call is None or hook not in (call.kernel, "compile"):
             return Failure(hook, summary, worker.last_words(), self.settings.command_for(check.name))
         details = f"{wording.description(call)}\n\n{worker.last_words()}".strip()
-        snippet = wording.snippet(self.subject.name, call, compiled=hook == "compile")
+        snippet = wording.snippet(self.subject.name, call, hook == "compile") or self.settings.command_for(check.name)
         # Each further hang would cost the whole time limit.
         return Failure(hook, summary, details, snippet, () if lost.hung or hook == "compile" else call.dtypes)
 
@@ -169,8 +166,14 @@ class _Worker:
         with (self.folder / "output").open("rb") as output:
             output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
             lines = output.read().decode(errors="replace").splitlines()
-        package = str(Path(__file__).parents[1])
-        kept = [line for line in lines if line.strip() and package not in line and "Extension modules:" not in line]
+        ours = (
+            str(Path(__file__).parents[1]),
+            threading.__file__,
+            'File "<string>"',
+            "Extension modules:",
+            "Thread 0x",
+        )
+        kept = [line for line in lines if line.strip() and not any(text in line for text in ours)]
         return "\n".join(["The process printed:", *kept[-30:]]) if kept else ""
 
     def close(self) -> None:

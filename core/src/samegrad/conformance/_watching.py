@@ -7,24 +7,30 @@ from typing import Any, NamedTuple
 from .._devices.device import Device
 from ..contract import Array, DType, Executable, Layout, Program, Shape
 from ._kernels.invocation import among, mapped
-from ._outcomes import BlockedError
-
-Signature = tuple[str, tuple[str, ...]]
-"""A hook and the dtypes of its arrays. Without dtypes it stands for any call of the hook."""
+from ._outcomes import BlockedError, Failure, FailureError, Signature
 
 _name_of = functools.cache(lambda dtype: str(dtype.name))
 
 
 class Tracked:
-    """A backend's array, with what core knew when it was made. `root` is the one that was allocated."""
+    """A backend's array, with what core knew when it was made.
+
+    Only an audit sets `root`, the array that was allocated: otherwise it is for the backend to keep that alive.
+    """
 
     __slots__ = ("array", "dtype", "layout", "root")
 
-    def __init__(self, array: Array, dtype: DType, layout: Layout, root: "Tracked | None" = None) -> None:
+    def __init__(self, array: Array, dtype: DType, layout: Layout) -> None:
         self.array = array
         self.dtype = dtype
         self.layout = layout
-        self.root = root
+        self.root: Tracked | None = None
+
+
+def _made_by(hook: str, array: Array, dtype: DType, layout: Layout) -> Tracked:
+    if array is None:  # or the next hook would stumble over it, and be blamed
+        raise FailureError(Failure(hook, "returns None instead of an array"))
+    return Tracked(array, dtype, layout)
 
 
 class Raised(NamedTuple):
@@ -73,11 +79,11 @@ class Watch:
         if ("devices", dtypes) in self.blocked:
             raise BlockedError("devices")
         array = self._run(("allocate", dtypes), self.real._hooks["allocate"], device, shape, dtype)
-        return Tracked(array, dtype, Layout.dense(shape))
+        return _made_by("allocate", array, dtype, Layout.dense(shape))
 
     def _view(self, base: Tracked, shape: Shape, strides: tuple[int, ...], offset: int) -> Tracked:
         layout = Layout(shape, strides, base.layout.offset + offset)
-        return Tracked(self._call("view", base, shape, strides, offset), base.dtype, layout, base.root or base)
+        return _made_by("view", self._call("view", base, shape, strides, offset), base.dtype, layout)
 
     def _borrow_host(self, device: int, host: Any) -> Any:
         array = self._call("borrow_host", device, host)

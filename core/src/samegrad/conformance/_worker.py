@@ -20,10 +20,10 @@ from ._blame import blame
 from ._kernels import running
 from ._kernels.judging import raising
 from ._levels import select
-from ._outcomes import BlockedError, Failure, LackingError, Outcome
+from ._outcomes import BlockedError, Failure, LackingError, Outcome, Signature
 from ._pulse import Pulse
 from ._settings import Check, Settings
-from ._watching import Signature, Watch
+from ._watching import Watch
 
 
 class Subject(NamedTuple):

@@ -16,6 +16,12 @@ from .invocation import Invocation, Strided, holding, laid_out, mapped
 _STYLES = ("reversed", "gapped", "permuted", "broadcast")
 _BLOCKS = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
 
+TILED = (68, 68)
+"""Whole vectors but no whole tiles, and square, so that one axis can pass for the other."""
+MANY_AXES = (2,) * 8
+TALL = 65_539
+"""More rows than the second axis of a GPU's grid can have."""
+
 
 class Draw:
     """The source of the cases of one kernel in one dtype. A dtype that training does not rest on gets a sample."""
@@ -36,6 +42,9 @@ class Draw:
     def now_and_then(self) -> bool:
         return bool(self.rng.random() < self._share)
 
+    def fits(self, *shapes: Shape) -> bool:
+        return all(math.prod(shape) <= self.limit for shape in shapes)
+
     def lengths(self) -> list[int]:
         """Around the sizes of vectors, tiles and work groups, and one beyond where a backend may change its method."""
         around = [1, 2, 3, *[block + by for block in _BLOCKS for by in (-1, 0, 1)]]
@@ -49,8 +58,8 @@ class Draw:
         if dtype.kind in "iu":
             bits = self.bits(shape, dtype)
             return np.where(self.rng.random(shape) < 0.5, bits, bits >> (8 * dtype.itemsize - 4))
-        real, imaginary = self.rng.uniform(low, high, (2, *shape))
-        return np.asarray(real + 1j * imaginary if dtype.kind == "c" else real, dtype)
+        real = self.rng.uniform(low, high, shape)
+        return np.asarray(real + 1j * self.rng.uniform(low, high, shape) if dtype.kind == "c" else real, dtype)
 
     def bits(self, shape: Shape, dtype: DType) -> Host:
         return np.frombuffer(self.rng.bytes(math.prod(shape) * dtype.itemsize), dtype).reshape(shape).copy()
@@ -96,6 +105,26 @@ class Draw:
         yield self._restyled(plain, "mixed")
         if self.now_and_then():  # last, since a stray write would now go unseen and harm the process
             yield plain.replacing({x: Strided(x.values) for x in plain.arrays})
+
+    def fast_paths(self, *arguments: Any) -> Iterator[Invocation]:
+        """The layouts that backends single out: all dense, but for one array that is unaligned, turned or broadcast."""
+        plain = self.dense(*arguments)
+        for x in plain.arrays:
+            shape, axes = x.values.shape, list(range(x.values.ndim))
+            forms = [(axes, [1] * len(axes), 1)]
+            if self.strided:
+                forms.append(([*axes[:-2], *axes[:-3:-1]], [1] * len(axes), 0))
+            if self.strided and x not in plain.outputs:
+                forms += [(axes, [int(axis != still) for axis in axes], 0) for still in axes]
+                forms.append((axes, [0] * len(axes), 0))
+            for order, steps, offset in forms:
+                yield plain.replacing({x: laid_out(x.values, strides_of(shape, order, steps), offset)})
+
+    def tangled(self, *arguments: Any) -> Invocation:
+        """A call in which no two axes of the first array can be taken for one."""
+        plain = self.dense(*arguments)
+        x = plain.arrays[0]
+        return plain.replacing({x: self._placed(x.values, "permuted" if self.strided else "shifted")})
 
     def _restyled(self, call: Invocation, style: str) -> Invocation:
         style = style if self.strided else "shifted"

@@ -1,6 +1,7 @@
 """The calls to try of the elementwise kernels."""
 
 import inspect
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,12 +12,14 @@ from ..._devices.accuracy import Host
 from ..._devices.validation import HOOKS
 from ...contract import DType, Shape, dtypes, optional
 from .._operations.samples import combinations, special_values
-from .drawing import Draw
-from .family import Kernel, Labels
-from .invocation import Invocation, laid_out
+from .drawing import MANY_AXES, TALL, TILED, Draw
+from .family import Kernel
+from .invocation import Invocation, Strided, laid_out
 
 _SHAPES: tuple[Shape, ...] = ((5,), (), (3, 4), (2, 3, 4), (2, 1, 3, 2, 2))
 _WIDE_SHAPES = ((3, 33), (65, 3), (17, 16), (259, 257))
+_HUGE = ((1 << 20) + 3,)
+_PERIOD = 4999  # of the values of a large array: a prime, so that no block of a kernel is in step with it
 
 
 @dataclass(frozen=True)
@@ -36,31 +39,41 @@ class Elementwise(Kernel):
         yield from self._aliased(draw)
         yield draw.dense(*self._drawn(draw, (0, 3)))
         for shape in (*[(length,) for length in draw.lengths()], *_WIDE_SHAPES):
-            if np.prod(shape) <= draw.limit:
+            if draw.fits(shape):
                 yield from draw.dense_and_mixed(*self._drawn(draw, shape))
+        if self.in_depth(draw):
+            yield from draw.fast_paths(*self._drawn(draw, TILED))
+            for shape, lay_out in ((MANY_AXES, draw.tangled), ((TALL, 2), draw.tangled), (_HUGE, draw.dense)):
+                if draw.fits(shape):
+                    yield lay_out(*self._drawn(draw, shape))
 
-    def labels(self, call: Invocation) -> Labels:
-        return [range(x.values.ndim) for x in call.arrays]
+    def expected(self, call: Invocation) -> list[Host]:
+        """The reference is slow, so where the operands repeat it is asked for one period."""
+        (out,) = call.outputs
+        if out.values.size > 2 * _PERIOD and all(_repeats(x.values.ravel()) for x in call.inputs):
+            (start,) = super().expected(call.replacing({x: Strided(x.values.ravel()[:_PERIOD]) for x in call.arrays}))
+            return [np.resize(start, out.values.shape)]
+        return super().expected(call)
 
     def _operand_dtypes(self, draw: Draw) -> list[DType]:
         names = list(inspect.signature(HOOKS[self.name]).parameters)[:-1]
         return [dtypes.bool_ if name == "condition" else draw.dtype for name in names]
 
     def _drawn(self, draw: Draw, shape: Shape) -> list[Host]:
-        operands = [draw.values(shape, *self.domain, dtype) for dtype in self._operand_dtypes(draw)]
+        count = min(math.prod(shape), _PERIOD)
+        operands = [draw.values((count,), *self.domain, dtype) for dtype in self._operand_dtypes(draw)]
         if len(operands) == 2:  # comparisons need some ties
-            operands[1] = np.where(draw.rng.random(shape) < 0.2, *operands)
-        return [*operands, draw.out(shape, self.result)]
+            operands[1] = np.where(draw.rng.random(count) < 0.2, *operands)
+        return [*[np.resize(x, shape) for x in operands], draw.out(shape, self.result)]
 
     def _edges(self, draw: Draw) -> Iterator[Invocation]:
         axes = [special_values(dtype) for dtype in self._operand_dtypes(draw)]
         if draw.dtype.kind == "f":
-            reach = min(12, np.log10(np.finfo(draw.dtype).max))
-            spread = 10 ** draw.rng.uniform(-reach, reach, (len(axes), 256)) * draw.rng.choice(
-                [-1, 1], (len(axes), 256)
-            )
-            yield self._of(draw, [row.astype(axis.dtype) for row, axis in zip(spread, axes, strict=True)])
+            for spread in _spreads(draw, len(axes)):
+                yield self._of(draw, [row.astype(axis.dtype) for row, axis in zip(spread, axes, strict=True)])
         yield draw.special(*self._of(draw, combinations(axes)).on_host)
+        if draw.fits(TILED):  # a long array may get vector instructions, which have special cases of their own
+            yield self._of(draw, [np.resize(x, TILED) for x in combinations(axes)])
         if len(axes) == 2 and draw.strided:  # a backend may take another path for an operand that is one number
             for at, value in [(n, each) for n in (0, 1) for each in axes[n] if draw.now_and_then()]:
                 call = self._of(draw, [np.full_like(axes[1 - at], value) if n == at else axes[n] for n in (0, 1)])
@@ -120,6 +133,19 @@ class ComplexFunction(Elementwise):
             # On a branch cut the sign of the zero picks the side.
             cuts = np.array([z for size in (2, -2, 0.5, -0.5) for zero in (0.0, -0.0) for z in _both(size, zero)])
             yield draw.special(cuts.astype(draw.dtype), name, draw.out(cuts.shape, result))
+
+
+def _repeats(flat: Host) -> bool:
+    return flat[_PERIOD:].tobytes() == flat[:-_PERIOD].tobytes()
+
+
+def _spreads(draw: Draw, operands: int) -> Iterator[Host]:
+    """Moderate magnitudes, all normal ones, and evenly through the range in which `exp` is finite and not zero."""
+    shape, info = (operands, 2048 if draw.fits(TILED) else 256), np.finfo(draw.dtype)
+    reach = -math.log(info.smallest_normal)
+    for bound in (min(28, reach), reach):
+        yield np.exp(draw.rng.uniform(-bound, bound, shape)) * draw.rng.choice([-1, 1], shape)
+    yield draw.rng.uniform(-1.05, 1.05, shape) * math.log(info.max)
 
 
 def _both(first: float, second: float) -> tuple[complex, complex]:

@@ -8,8 +8,8 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from ..._devices.accuracy import Host
-from ...contract import DType
-from .drawing import Draw
+from ...contract import DType, dtypes
+from .drawing import TILED, Draw
 from .invocation import Invocation
 from .references import Reference, narrowed
 
@@ -34,9 +34,14 @@ class Kernel(abc.ABC):
     def cases(self, draw: Draw) -> Iterator[Invocation]:
         """The calls to try, with the simple ones first."""
 
-    @abc.abstractmethod
     def labels(self, call: Invocation) -> Labels:
         """A label for each axis of each array. Axes with one label have one length, and `None` marks a fixed one."""
+        return [range(x.values.ndim) for x in call.arrays]
+
+    def in_depth(self, draw: Draw) -> bool:
+        """Whether to try the costly cases. By default one dtype gets them, since they are about loops, not values."""
+        foremost = next((dtype for dtype in (dtypes.float32, dtypes.int32) if dtype in self.dtypes), draw.dtype)
+        return draw.thorough or (draw.dtype == foremost and draw.fits(TILED))
 
     def mended(self, call: Invocation) -> Invocation | None:
         """A call that has been cut down or given other values, made valid again if it can be."""

@@ -10,7 +10,7 @@ from ..._devices.accuracy import Host
 from ...contract import Shape
 from .._operations.samples import special_values
 from .._outcomes import LackingError
-from .drawing import Draw
+from .drawing import MANY_AXES, TILED, Draw
 from .family import Kernel, Labels
 from .invocation import Invocation, Strided, holding
 
@@ -36,8 +36,8 @@ class IndexCheck(Kernel):
             yield from draw.dense_and_mixed(index, 7, True, draw.out((length,)))
             yield draw.dense(np.append(index[1:], draw.dtype.type(7)), 7, True, draw.out((length,)))
 
-    def labels(self, call: Invocation) -> Labels:
-        return [range(x.values.ndim) for x in call.arrays]
+    def in_depth(self, draw: Draw) -> bool:
+        return draw.fits(TILED)
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,10 @@ class Indexed(Kernel):
             for sizes in (((length,), 1, length), ((3,), 1, length), ((length, 2), 1, 5), ((3, length), 1, 4)):
                 if length < 1 << 16 or sizes[2] == length:
                     yield from draw.dense_and_mixed(*drawn(*sizes))
+        if self.in_depth(draw):
+            yield from draw.fast_paths(*drawn(TILED, 1, 68))
+            for leading in (1, 5):
+                yield draw.mixed(*drawn(MANY_AXES, leading, 7))
         if self.name == "scatter_add":  # one running total drifts, or stalls
             count = min(draw.limit, 200_000)
             yield draw.dense(np.full(count, 0.01, draw.dtype), (np.ones(count, draw.index_dtype),), draw.out((3,)))

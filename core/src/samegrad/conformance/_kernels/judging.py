@@ -10,7 +10,7 @@ from ..._devices.accuracy import Host, kernel_misses
 from ..._devices.validation import REQUIRED_HOOKS
 from ...contract.errors import IndexingError
 from .invocation import Invocation, Strided, holding, window
-from .running import Aftermath, Dirt, Runner, garbage, names_of
+from .running import ORIGIN, Aftermath, Dirt, Runner, garbage, names_of
 from .table import KERNELS
 
 
@@ -40,7 +40,7 @@ def examine(runner: Runner) -> Finding | None:
         try:
             expected = KERNELS[call.kernel].expected(call)
         except IndexingError as wanted:
-            return _wrong_refusal(first.error, wanted)
+            return _wrong_refusal(first.error, wanted, runner.compiled)
         if error := first.error or second.error:
             return raising(error)
         got = [second.values(x) for x in call.outputs]
@@ -66,11 +66,14 @@ def raising(error: BaseException) -> Finding:
 
 def differing(first: Host, second: Host) -> Host:
     """Where the bits differ."""
-    rows = [np.frombuffer(x.tobytes(), np.uint8).reshape(x.size, x.itemsize) for x in (first, second)]
+    word = min(first.itemsize, 8)
+    rows = [np.frombuffer(x.tobytes(), f"u{word}").reshape(x.size, x.itemsize // word) for x in (first, second)]
     return np.asarray((rows[0] != rows[1]).any(1)).reshape(first.shape)
 
 
 def wrong_values(call: Invocation, got: Sequence[Host], expected: Sequence[Host]) -> Finding | None:
+    if all(ours.tobytes() == true.tobytes() for ours, true in zip(got, expected, strict=True)):
+        return None
     kernel = KERNELS[call.kernel]
     missed = kernel_misses(call.kernel, call.on_host, got, expected)
     for x, wrong, ours, true in zip(call.outputs, missed, got, expected, strict=True):
@@ -86,12 +89,14 @@ def wrong_values(call: Invocation, got: Sequence[Host], expected: Sequence[Host]
     return None
 
 
-def _wrong_refusal(error: BaseException | None, wanted: IndexingError) -> Finding | None:
-    if isinstance(error, IndexingError):
-        return None
-    return (
-        raising(error) if error else Finding("lets an index through that is out of range", f"It must raise: {wanted}")
-    )
+def _wrong_refusal(error: BaseException | None, wanted: IndexingError, compiled: bool) -> Finding | None:
+    if error is None:
+        return Finding("lets an index through that is out of range", f"It must raise, before it returns: {wanted}")
+    if not isinstance(error, IndexingError):
+        return raising(error)
+    if compiled and not any(ORIGIN in note for note in getattr(error, "__notes__", ())):
+        return Finding("does not say where an index is out of range", "It must add the call's origin as a note.")
+    return None
 
 
 def _trespass(call: Invocation, run: Aftermath) -> Finding | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -110,9 +111,11 @@ def check_synchronize(device: Device) -> None:
         host = bench.values(length)
         x = bench.upload(host)
         early, late = (bench.witnesses(x, host, ("copy", "maximum"), wait) for wait in (False, True))
+        if len(early) < 2 or any(_same(got, host) for got in early):
+            continue
         if any(_same(got, host) for got in late) or all(_same(got, bench.dirty(host.shape)) for got in early):
-            setting = "It does not give what copy or maximum has just written."
-            bench.expect_of_one(early, host, "to_host", "does not wait for earlier calls", setting)
+            details = "It does not give what copy or maximum has just written."
+            raise FailureError(Failure("to_host", "does not wait for earlier calls", details))  # in any dtype
 
 
 def check_allocate(device: Device, dtype: DType) -> None:
@@ -160,18 +163,24 @@ def check_to_host(device: Device, dtype: DType) -> None:
     bench = Bench(device, dtype)
     values = bench.values(24)
     base = bench.upload(values)
-    for layout in _DENSE:
-        host = bench.dirty((24,))
+    for layout, dirt in itertools.product(_DENSE, (0, 1)):
+        host = bench.dirty((24,), dirt)
         expected = host.copy()
         window(expected, layout)[...] = window(values, layout)
         bench.hook("to_host")(bench.hook("view")(base, *layout), window(host, layout))
-        bench.expect(host, expected, "to_host", "misreads a view", f"{layout}, into the same part of a NumPy array")
+        bench.expect(
+            host,
+            expected,
+            "to_host",
+            "misreads a view, or writes past its end",
+            f"{layout}, into the same part of a NumPy array",
+        )
 
 
 def check_from_host(device: Device, dtype: DType) -> None:
     bench = Bench(device, dtype)
-    for layout in _DENSE:
-        expected, host = bench.dirty((24,)), bench.values(*layout.shape)
+    for layout, dirt in itertools.product(_DENSE, (0, 1)):
+        expected, host = bench.dirty((24,), dirt), bench.values(*layout.shape)
         base = bench.upload(expected)
         window(expected, layout)[...] = host
         bench.hook("from_host")(host.copy(), bench.hook("view")(base, *layout))
@@ -187,6 +196,18 @@ def check_from_host(device: Device, dtype: DType) -> None:
             earlier = bench.through("copy", x, host.shape)
             bench.hook("from_host")(host, x)
             bench.expect(bench.download(earlier, host.shape), values, "from_host", "overtakes an earlier call")
+
+
+def check_long_transfers(device: Device) -> None:
+    """Beyond the size of a staging buffer. A short look at the first wrong element tells which way it got lost."""
+    bench = Bench(device, dtypes.float32)
+    host = np.arange((1 << 22) + 3, dtype=bench.dtype)
+    array = bench.upload(host)
+    got = bench.download(array, host.shape)
+    for at in np.flatnonzero(got != host)[:1].tolist():
+        alone = bench.download(bench.hook("view")(array, (), (), at), ())
+        hook = "to_host" if alone == host[at] else "from_host"
+        bench.expect(got, host, hook, "loses part of a long array", f"The first wrong element is number {at}.")
 
 
 def check_foundations(device: Device, dtype: DType) -> None:

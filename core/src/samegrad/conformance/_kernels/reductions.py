@@ -11,7 +11,7 @@ import numpy as np
 from ..._devices.accuracy import Host
 from ...contract import Shape
 from .._operations.samples import special_values
-from .drawing import Draw
+from .drawing import MANY_AXES, TALL, TILED, Draw
 from .family import Kernel, Labels
 from .invocation import Invocation
 
@@ -43,6 +43,13 @@ class Reduction(Kernel):
             for shape, axis in (((3, length), 1), ((length, 3), 0), ((length, 3), 1), ((2, length, 5), 1)):
                 if math.prod(shape) <= min(draw.limit, 1 << 15) or (length > 1 << 16 and shape[axis] > 3):
                     yield from draw.dense_and_mixed(*over(draw.values(shape), axis))
+        if self.in_depth(draw):
+            yield draw.tangled(*over(draw.values(MANY_AXES), 0, 2, 4, 7))
+            for axis in (0, 1):
+                yield from draw.fast_paths(*over(draw.values(TILED), axis))
+            for shape, axis in (((259, 1031), 1), ((1031, 259), 0), ((TALL, 3), 1)):
+                if draw.fits(shape):
+                    yield draw.dense(*over(draw.values(shape), axis))
         if self.name == "sum" and draw.dtype.kind == "f":  # one running total drifts, or stalls
             length = min(draw.limit, 1 << 21) // 2
             for long, axis in (((length,), 0), ((length, 2), 0), ((2, length), 1)):
@@ -91,11 +98,11 @@ class AlongLastAxis(Kernel):
             for shape in ((length,), (3, length), (length, 3))[: 1 if length > 5000 else None]:
                 if math.prod(shape) <= draw.limit:
                     yield from draw.dense_and_mixed(*of(self._values(draw, shape)))
+        if self.in_depth(draw):
+            yield draw.tangled(*of(self._values(draw, MANY_AXES)))
+            yield from draw.fast_paths(*of(self._values(draw, TILED)))
         if self.name == "cumulative_sum" and draw.dtype.kind == "f":  # one running total drifts
             yield draw.dense(*of(np.full(min(draw.limit, 1 << 17), 0.01, draw.dtype)))
-
-    def labels(self, call: Invocation) -> Labels:
-        return [range(x.values.ndim) for x in call.arrays]
 
     def _values(self, draw: Draw, shape: Shape) -> Host:
         """A long product must neither overflow nor become zero."""
@@ -134,6 +141,15 @@ class Product(Kernel):
             if max(rows, depth, columns) ** 2 <= draw.limit:
                 yield draw.dense(*drawn(rows, depth, columns))
                 yield draw.mixed(*drawn(rows, depth, columns, (2,) if rows < 100 else ()))
+        if self.in_depth(draw):
+            yield from draw.fast_paths(*drawn(3, 4, 5, (2, 3)))
+            yield from draw.fast_paths(*drawn(*TILED, 68))
+            yield draw.tangled(*drawn(2, 2, 2, MANY_AXES[2:]))
+            # Products with a vector, and of many small matrices, have routines of their own.
+            for rows, depth, columns, batch in ((1, 257, 259, ()), (259, 257, 1, ()), (2, 2, 1, (TALL,))):
+                if draw.fits((*batch, max(rows, columns), depth)):
+                    yield draw.dense(*drawn(rows, depth, columns, batch))
+                    yield draw.mixed(*drawn(rows, depth, columns, batch))
 
     def labels(self, call: Invocation) -> Labels:
         batch = range(call.arrays[0].values.ndim - 2)
@@ -149,6 +165,8 @@ class Normalization(Kernel):
     def cases(self, draw: Draw) -> Iterator[Invocation]:
         yield from draw.every_way(*self._drawn(draw, 3, 4))
         yield draw.dense(*self._drawn(draw, 3, 4, centre=1000))  # the mean of the squares would cancel
+        if self.in_depth(draw):
+            yield from draw.fast_paths(*self._drawn(draw, *TILED))
         for length in [length for length in draw.lengths() if 3 * length <= min(draw.limit, 1 << 15)]:
             yield from draw.dense_and_mixed(*self._drawn(draw, 3, length))
             yield from draw.dense_and_mixed(*self._drawn(draw, length, 3))

@@ -1,4 +1,4 @@
-"""What each kernel must write, in Python's integers and in extended precision. Each takes the hook's own arguments.
+"""What each kernel must write, in wider integers and in extended precision. Each takes the hook's own arguments.
 
 No backend's code is used, and neither are the loops of NumPy that a backend would use.
 """
@@ -17,8 +17,8 @@ Reference: TypeAlias = Callable[..., list[Any]]
 
 
 def wide(x: Host) -> Host:
-    """Floats in the widest precision, and integers as Python's."""
-    return x.astype({"f": np.longdouble, "c": np.clongdouble}.get(x.dtype.kind, object))
+    """Floats in the widest precision, and integers in 64 bits or, if they have as many, as Python's."""
+    return x.astype({"f": np.longdouble, "c": np.clongdouble}.get(x.dtype.kind, np.int64 if x.itemsize < 8 else object))
 
 
 def narrowed(x: Any, dtype: DType) -> Host:
@@ -90,7 +90,8 @@ def cumulative_prod(x: Host, out: Host) -> list[Any]:
 
 def argsort(x: Host, out: Host) -> list[Any]:
     def order(row: list[Any]) -> list[int]:
-        return sorted(range(len(row)), key=lambda at: (True, 0) if row[at] != row[at] else (False, row[at]))
+        numbers = sorted([at for at, value in enumerate(row) if value == value], key=row.__getitem__)
+        return numbers + [at for at, value in enumerate(row) if value != value]
 
     return [np.reshape([order(row) for row in x.reshape(-1, x.shape[-1]).tolist()], x.shape)]
 

@@ -11,11 +11,13 @@ from ..._arrays.array import Array, spec_of
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
 from ..._devices.validation import HOOKS
-from ...contract import Buffer, Call, DType, Program, Role, View
-from .._outcomes import LackingError
+from ...contract import Buffer, Call, DType, Executable, Program, Role, View
+from .._outcomes import HaltError, LackingError
 from .invocation import Invocation, Strided, among, mapped, window
 
+ORIGIN = "in the conformance suite"
 _GUARD = 67
+_REPLAYED = "core replays the calls, which the level programs checks"
 
 observers: list[Callable[[Invocation | None], None]] = []
 """Each is told of a single call before it is made, in case it never returns."""
@@ -52,7 +54,7 @@ class Runner:
         self.calls = calls
         self.compiled = compiled
         self.decomposed = False
-        self._executable: Any = None
+        self._executable: Executable | None = None
         self._arrays = {x: call.reads(x) for call in calls for x in call.arrays}
         for observer in observers:
             observer(calls[0] if len(calls) == 1 else None)
@@ -63,14 +65,15 @@ class Runner:
             x: dispatch.from_host(host, spec_of(self.device, host.dtype, host.shape)) for x, host in before.items()
         }
         arrays = {x: whole if x.strides is None else dispatch.view(whole, x.layout) for x, whole in storages.items()}
-        error, declined = None, False
+        error, declined, after = None, False, before
         try:
             declined = self._run_program(storages) if self.compiled else self._run_hook(arrays)
-        except LackingError:
+            # A device with a queue reports a kernel's error only here.
+            after = {x: dispatch.to_host(whole).ravel() for x, whole in storages.items()}
+        except (LackingError, HaltError):
             raise
-        except (Exception, SystemExit, KeyboardInterrupt) as caught:
+        except BaseException as caught:
             error = caught
-        after = {x: dispatch.to_host(whole).ravel() for x, whole in storages.items()}
         return Aftermath({x: host.ravel() for x, host in before.items()}, after, error, declined)
 
     def _run_hook(self, arrays: dict[Strided, Array]) -> bool:
@@ -88,10 +91,7 @@ class Runner:
 
     def _run_program(self, storages: dict[Strided, Array]) -> bool:
         if self._executable is None:
-            hook = self.device._kernels.get("compile")
-            self._executable = NotImplemented if hook is None else hook(self.device.index, self.program())
-        if self._executable is NotImplemented:
-            raise LackingError("core replays the calls, which the level programs checks", "decomposed")
+            self._executable = executable_of(self.device, self.program())
         self._executable([whole.handle for whole in storages.values()])
         return False
 
@@ -101,8 +101,21 @@ class Runner:
         for call in self.calls:
             *inputs, out = [View(buffers[x], x.layout) for x in call.arrays]
             parameters = tuple(each for each in call.arguments if not any(among((each,), Strided)))
-            listed.append(Call(call.kernel, tuple(inputs), out, parameters, "in the conformance suite"))
+            listed.append(Call(call.kernel, tuple(inputs), out, parameters, ORIGIN))
         return Program(tuple(buffers.values()), tuple(listed))
+
+
+def require_compile(device: Device) -> None:
+    if "compile" not in device._hooks:
+        raise LackingError(_REPLAYED, "decomposed")
+
+
+def executable_of(device: Device, program: Program) -> Executable:
+    require_compile(device)
+    executable: Executable = device._hooks["compile"](device.index, program)
+    if executable is NotImplemented:
+        raise LackingError(_REPLAYED, "decomposed")
+    return executable
 
 
 def names_of(call: Invocation) -> dict[Strided, str]:

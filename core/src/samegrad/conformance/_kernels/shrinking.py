@@ -22,10 +22,13 @@ def shrink(
     call: Invocation, finding: Finding, examine: Callable[[Invocation], Finding | None]
 ) -> tuple[Invocation, Finding]:
     deadline = time.monotonic() + _SECONDS
+    steps: list[Callable[[Invocation], Iterator[Invocation]]] = [_halved, _shorter, _plainer_layouts, _plainer_values]
+    if max(x.values.size for x in call.arrays) > 1 << 16:  # time may run out, and only plain values can be printed
+        steps.insert(1, _plainer_values)
     progress = True
     while progress:
         progress = False
-        for simpler in (_shorter, _plainer_layouts, _plainer_values):
+        for simpler in steps:
             candidates = simpler(call)
             while (candidate := next(candidates, None)) and time.monotonic() < deadline:
                 mended = KERNELS[call.kernel].mended(candidate)
@@ -38,9 +41,13 @@ def shrink(
 
 def period(values: Host) -> int | None:
     """After how many the values repeat, the last one aside, if they do soon."""
-    flat = values.ravel()[:-1]
-    repeats = (n for n in range(1, PERIOD + 1) if np.resize(flat[:n], flat.size).tobytes() == flat.tobytes())
-    return next(repeats, None)
+    data, width = values.ravel()[:-1].tobytes(), values.itemsize
+    return next((n for n in range(1, PERIOD + 1) if data.startswith(memoryview(data)[n * width :])), None)
+
+
+def _cycled(pattern: Host, size: int) -> Host:
+    """`np.resize`, which takes long for many short repeats."""
+    return np.tile(pattern, size // pattern.size + 1)[:size]
 
 
 def _cost(call: Invocation) -> tuple[int, ...]:
@@ -57,13 +64,18 @@ def _cost(call: Invocation) -> tuple[int, ...]:
     )
 
 
-def _shorter(call: Invocation) -> Iterator[Invocation]:
+def _halved(call: Invocation) -> Iterator[Invocation]:
+    return _shorter(call, cuts=2)
+
+
+def _shorter(call: Invocation, cuts: int | None = None) -> Iterator[Invocation]:
+    """Cut all but one element off each axis in turn, then a half, a quarter and so on."""
     pairs = list(zip(call.arrays, KERNELS[call.kernel].labels(call), strict=True))
     lengths: dict[Hashable, int] = {}
     for x, labels in pairs:
         lengths |= {label: length for label, length in zip(labels, x.values.shape, strict=True) if label is not None}
     for label, length in sorted(lengths.items(), key=lambda item: -item[1]):
-        for cut in dict.fromkeys([length - 1, *[length >> halvings for halvings in range(1, length.bit_length())]]):
+        for cut in dict.fromkeys([length - 1, *[length >> n for n in range(1, length.bit_length())]][:cuts]):
             for kept in (slice(length - cut), slice(cut, None)) if cut else ():
                 keys = [(x, (*[kept if each == label else slice(None) for each in labels], ...)) for x, labels in pairs]
                 if len({(x, str(key)) for x, key in keys}) == len(set(call.arrays)):  # one view gets one shape
@@ -88,11 +100,11 @@ def _plainer_layouts(call: Invocation) -> Iterator[Invocation]:
 
 
 def _plainer_values(call: Invocation) -> Iterator[Invocation]:
-    for x in [x for x in dict.fromkeys(call.arrays) if call.reads(x)]:
+    for x in [x for x in dict.fromkeys(call.arrays) if call.reads(x) and x.values.size]:
         flat = x.values.ravel()
         patterns = [np.ones(1), np.arange(1, PERIOD + 1), flat[:1], flat[:PERIOD]]
         with np.errstate(all="ignore"):
-            options = [np.resize(pattern.astype(flat.dtype), flat.size) for pattern in patterns]
+            options = [_cycled(pattern.astype(flat.dtype), flat.size) for pattern in patterns]
             options += [np.append(option[:-1], flat[-1]) for option in options]
             if flat.dtype.kind in "fc":
                 options += [np.round(flat, digits) for digits in (0, 1, 3)]

@@ -11,7 +11,8 @@ from ..._devices.accuracy import Host
 from ..._devices.device import Device
 from ...contract.tolerances import ACCUMULATED
 from .._operations.samples import assert_close
-from .._outcomes import Failure, FailureError, LackingError, Support
+from .._outcomes import Failure, FailureError, Support
+from .running import require_compile
 
 PAIRS = {
     "constant": ("x * 2 + y", "x * 3 + y"),
@@ -74,11 +75,6 @@ def check_threads(device: Device) -> Support:
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(run, range(4)))
     return "native"
-
-
-def require_compile(device: Device) -> None:
-    if "compile" not in device._hooks:
-        raise LackingError("core replays the calls, which the level programs checks", "decomposed")
 
 
 def _operands(start: int) -> list[Host]:

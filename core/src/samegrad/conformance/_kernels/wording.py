@@ -13,6 +13,8 @@ from .invocation import Invocation, Strided, mapped
 from .running import names_of
 from .shrinking import PERIOD, period
 
+_MOST_VALUES = 300
+
 
 def description(call: Invocation, got: Sequence[Host] = (), expected: Sequence[Host] = ()) -> str:
     """The call, each array with its layout and values, and both results."""
@@ -28,6 +30,9 @@ def description(call: Invocation, got: Sequence[Host] = (), expected: Sequence[H
 
 
 def snippet(device: str, call: Invocation, compiled: bool) -> str:
+    """It is empty if there are too many values to paste."""
+    if sum(x.values.size for x in set(call.arrays) if call.reads(x) and not period(x.values)) > _MOST_VALUES:
+        return ""
     lines = ["import numpy as np", "from samegrad.conformance import Strided, check_kernel", ""]
     for x, name in names_of(call).items():
         values = _source(x.values) if call.reads(x) else f'np.empty({x.values.shape}, "{x.values.dtype}")'

@@ -10,13 +10,14 @@ from ..._devices.device import Device
 from ..._devices.validation import REQUIRED_HOOKS
 from ...contract import DType, dtypes
 from ...contract.errors import IndexingError
-from .._kernels import exchange, memory, twins
+from .._kernels import exchange, hazards, memory, twins
 from .._kernels.checking import check_call, check_program, failure_of
 from .._kernels.drawing import Draw
 from .._kernels.family import Kernel
 from .._kernels.invocation import Invocation
 from .._kernels.judging import Finding, examine
-from .._kernels.running import Runner
+from .._kernels.ordering import check_order
+from .._kernels.running import Runner, require_compile
 from .._kernels.table import DTYPES, KERNELS
 from .._outcomes import FailureError, Support, require_dtype
 from .._settings import Check, Settings
@@ -36,6 +37,9 @@ def checks(settings: Settings) -> Iterator[Check]:
 
     yield of_hook(memory.check_synchronize)
     yield from [of_hook(check, dtype) for check in _MEMORY for dtype in DTYPES if wanted("memory", dtype)]
+    if settings.effort != "small":
+        yield Check("kernels", "from_host/long", memory.check_long_transfers, "from_host")
+        yield Check("kernels", "to_host/long", memory.check_long_transfers, "to_host")
     for kernel in KERNELS.values():
         for dtype in [dtype for dtype in DTYPES if dtype in kernel.dtypes]:
             if wanted(kernel.name, dtype) or kernel.name == "check_index":
@@ -46,6 +50,9 @@ def checks(settings: Settings) -> Iterator[Check]:
     yield from [of_hook(check, dtype) for check in _EXCHANGE for dtype in DTYPES if wanted("memory", dtype)]
     for name, pair in twins.PAIRS.items():
         yield Check("kernels", f"compile/another {name}", functools.partial(twins.check, pair), "compile")
+    for name, source in hazards.PROGRAMS.items():
+        yield Check("kernels", f"compile/{name}", functools.partial(hazards.check_hazard, source), "compile")
+    yield Check("kernels", "compile/literals", hazards.check_literals, "compile")
     yield Check("kernels", "compile/threads", twins.check_threads, "compile")
     for dtype in DTYPES:
         if wanted("compile", dtype):
@@ -58,10 +65,15 @@ def _native(check: Callable[..., None], dtype: DType | None, device: Device) -> 
 
 
 def _check_kernel(settings: Settings, kernel: Kernel, dtype: DType, device: Device) -> Support:
-    require_dtype(device, dtype)
-    cases = kernel.cases(Draw(settings, device, kernel.name, dtype))
-    native = [check_call(device, call) and call.outputs[0].values.size for call in cases]
-    return "native" if any(native) else "decomposed"
+    bench = memory.Bench(device, dtype)
+    bench.download(bench.upload(bench.values(1)), (1,))  # so that a later error of `to_host` is the kernel's
+    draw, native = Draw(settings, device, kernel.name, dtype), None
+    for call in kernel.cases(draw):
+        if check_call(device, call) and call.outputs[0].values.size:
+            native = native or call
+    if native and kernel.in_depth(draw):
+        check_order(device, native)
+    return "native" if native else "decomposed"
 
 
 def _check_threads(settings: Settings, device: Device) -> None:
@@ -89,7 +101,7 @@ def _check_threads(settings: Settings, device: Device) -> None:
 def _check_compiled(settings: Settings, dtype: DType, device: Device) -> Support:
     """Compiling is slow, so this takes each kernel's special values and a few of its other cases."""
     require_dtype(device, dtype)
-    twins.require_compile(device)
+    require_compile(device)
     main = dtype in dtypes.REQUIRED_DTYPES
     kernels = [each for each in KERNELS.values() if dtype in each.dtypes and _compiles(device, each, dtype)]
     rng = settings.rng("compile", dtype)
