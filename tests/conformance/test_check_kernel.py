@@ -17,7 +17,7 @@ def test_a_snippet_makes_the_very_same_call(kernel, monkeypatch):
     monkeypatch.setattr("samegrad.conformance._kernels.checking.examine", lambda runner: made.extend(runner.calls))
     for dtype in {kernel.dtypes[-1], sg.float32 if sg.float32 in kernel.dtypes else kernel.dtypes[-1]}:
         for call in kernel.cases(Draw(Settings("cpu", effort="small"), sg.device("cpu"), kernel.name, dtype)):
-            exec(wording.snippet("cpu", call, compiled=False), {})
+            exec(wording.code("cpu", call, compiled=False), {})
             for ours, pasted in zip(call.arrays, made[-1].arrays, strict=True):
                 assert (ours.layout, ours.values.dtype) == (pasted.layout, pasted.values.dtype)
                 assert not call.reads(ours) or ours.values.tobytes() == pasted.values.tobytes()

@@ -2,6 +2,8 @@
 
 import html.parser
 import json
+import os
+import signal
 import subprocess
 import sys
 
@@ -109,6 +111,23 @@ def test_a_plugin_that_is_wrong_fails_once(install, tmp_path, capsys, source, wo
 def test_bad_arguments(capsys, arguments, words):
     assert conformance(*arguments) == 2
     assert words in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_ends_a_worker_that_hangs(install, tmp_path, name):
+    hang = f"os.kill(os.getppid(), {getattr(signal, name)}), ctypes.PyDLL(None).sleep(60)"  # holding the GIL
+    path = tmp_path / "pid"
+    install(
+        "stuck", plugin_with(f"exp = hookimpl(lambda self, x, out: [np.savetxt({str(path)!r}, [os.getpid()]), {hang}])")
+    )
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    try:
+        assert conformance("--device", "stuck", "--match", "kernels/exp/float32", "--jobs", 1) == 130
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(float(path.read_text())), 0)
 
 
 def test_new_backend(tmp_path, monkeypatch, capsys):

@@ -1,6 +1,7 @@
 """The `samegrad` command."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"samegrad: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        print("samegrad: interrupted", file=sys.stderr)
         return 130
     return status
 
@@ -70,7 +72,12 @@ def _conformance(options: argparse.Namespace) -> int:
     device = environment_default() if options.device is None else options.device
     filters = tuple(options.level), tuple(options.kernel), options.match
     settings = Settings(device, options.seed, options.effort or "default", *filters, options.timeout)
-    return conformance(settings, options.jobs, options.json, options.html)
+    # Being terminated must end the workers as Ctrl-C does, since one that hangs may not notice that it is alone.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return conformance(settings, options.jobs, options.json, options.html)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _new_backend(options: argparse.Namespace) -> int:

@@ -17,7 +17,7 @@ from .family import Kernel
 from .invocation import Invocation, Strided, laid_out
 
 _SHAPES: tuple[Shape, ...] = ((5,), (), (3, 4), (2, 3, 4), (2, 1, 3, 2, 2))
-_WIDE_SHAPES = ((3, 33), (65, 3), (17, 16), (259, 257))
+_WIDE_SHAPES = ((3, 33), (65, 3), (17, 16), (35, 259))
 _HUGE = ((1 << 20) + 3,)
 _PERIOD = 4999  # of the values of a large array: a prime, so that no block of a kernel is in step with it
 
@@ -38,7 +38,7 @@ class Elementwise(Kernel):
         yield from self._edges(draw)
         yield from self._aliased(draw)
         yield draw.dense(*self._drawn(draw, (0, 3)))
-        for shape in (*[(length,) for length in draw.lengths()], *_WIDE_SHAPES):
+        for shape in (*[(length,) for length in draw.lengths()], *_WIDE_SHAPES, *[(259, 257)] * draw.thorough):
             if draw.fits(shape):
                 yield from draw.dense_and_mixed(*self._drawn(draw, shape))
         if self.in_depth(draw):

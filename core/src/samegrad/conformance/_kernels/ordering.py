@@ -50,7 +50,8 @@ def _among_others(device: Device, call: Invocation, carrier: str) -> Finding | N
         carry(ballast, ballast, spare)
     for x in filter(call.reads, given):
         carry(given[x], zeros[x], live[x])
-    device._hooks[call.kernel](*mapped(call.arguments, Strided, live.__getitem__))
+    if device._hooks[call.kernel](*mapped(call.arguments, Strided, live.__getitem__)) is NotImplemented:
+        return None
     for x in call.outputs:
         carry(live[x], zeros[x], kept[x])
     for x in call.inputs:

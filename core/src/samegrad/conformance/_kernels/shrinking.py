@@ -102,7 +102,7 @@ def _plainer_layouts(call: Invocation) -> Iterator[Invocation]:
 def _plainer_values(call: Invocation) -> Iterator[Invocation]:
     for x in [x for x in dict.fromkeys(call.arrays) if call.reads(x) and x.values.size]:
         flat = x.values.ravel()
-        patterns = [np.ones(1), np.arange(1, PERIOD + 1), flat[:1], flat[:PERIOD]]
+        patterns = [np.ones(1), np.arange(1, PERIOD + 1), flat[:1], flat[:PERIOD], *np.sort(flat)[[0, -1], None]]
         with np.errstate(all="ignore"):
             options = [_cycled(pattern.astype(flat.dtype), flat.size) for pattern in patterns]
             options += [np.append(option[:-1], flat[-1]) for option in options]

@@ -30,9 +30,12 @@ def description(call: Invocation, got: Sequence[Host] = (), expected: Sequence[H
 
 
 def snippet(device: str, call: Invocation, compiled: bool) -> str:
-    """It is empty if there are too many values to paste."""
-    if sum(x.values.size for x in set(call.arrays) if call.reads(x) and not period(x.values)) > _MOST_VALUES:
-        return ""
+    """The code, or nothing if it would have too many values to paste."""
+    count = sum(x.values.size for x in set(call.arrays) if call.reads(x) and not period(x.values))
+    return code(device, call, compiled) if count <= _MOST_VALUES else ""
+
+
+def code(device: str, call: Invocation, compiled: bool) -> str:
     lines = ["import numpy as np", "from samegrad.conformance import Strided, check_kernel", ""]
     for x, name in names_of(call).items():
         values = _source(x.values) if call.reads(x) else f'np.empty({x.values.shape}, "{x.values.dtype}")'
