@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from . import operations
+from . import bits, operations
 from .array import Array
 from .operations import elementwise as apply
 
@@ -92,7 +92,9 @@ def logarithm(x: Array, base: float) -> Array:
     """Whole powers of the base give whole numbers, which a quotient of rounded logarithms can miss."""
     quotient = apply("divide", apply("log", x), math.log(base))
     whole = apply("floor", apply("add", quotient, 0.5))
-    return apply("where", apply("equal", apply("pow", base, whole), x), whole, quotient)
+    # A GPU's `pow` is an ulp short of some powers of two.
+    power = bits.scaled(operations.literal(1, x.spec), whole) if base == 2 else apply("pow", base, whole)
+    return apply("where", apply("equal", power, x), whole, quotient)
 
 
 @_rounded_once
