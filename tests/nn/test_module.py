@@ -92,6 +92,24 @@ def test_a_parameter_shares_its_data_but_no_tape():
         nn.Parameter(np.zeros(2))
 
 
+def test_the_data_of_a_parameter():
+    weight = nn.Parameter(tensor([1, 2]))
+    with sg.record():
+        weight.data -= 1
+        weight.data = weight * 3
+    assert_equal(weight, [0, 3])
+    with refused(ValueError, "float64 of shape"):
+        weight.data = weight.astype(sg.float64)
+
+
+@pytest.mark.parametrize("wrap", [sg.jit, sg.checkpoint])
+def test_a_transform_cannot_hide_a_submodule(wrap):
+    model = nn.Sequential(nn.Linear(1, 1))
+    model.wrapped = wrap(model[0])
+    with refused(TypeError, "would hide a Linear"):
+        model.hidden = wrap(nn.Linear(1, 1))
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
 def test_a_copy_keeps_ties_modes_requests_and_gradients(duplicate):
     model = nn.Sequential(nn.Linear(2, 2), nn.Dropout().eval(), nn.Linear(2, 2))

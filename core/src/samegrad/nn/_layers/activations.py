@@ -250,7 +250,7 @@ class PReLU(Weighted):
     [-1.0, 4.0]
     """
 
-    _settings = ("num_parameters",)
+    _layer_settings = ("num_parameters",)
 
     def __init__(
         self, num_parameters: int = 1, init: float = 0.25, device: DeviceLike = None, dtype: DTypeLike | None = None

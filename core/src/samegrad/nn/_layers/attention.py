@@ -30,7 +30,7 @@ class MultiheadAttention(Weighted):
     [(2, 5, 8), (2, 5, 5)]
     """
 
-    _settings = ("embed_dim", "num_heads", "dropout", "kdim", "vdim", "batch_first")
+    _layer_settings = ("embed_dim", "num_heads", "dropout", "kdim", "vdim", "batch_first")
 
     in_proj_weight: Any
     in_proj_bias: Any

@@ -29,7 +29,7 @@ class _List(Module):
         return self._part(self._names()[index]) if isinstance(index, slice) else vars(self)[self._name_at(index)]
 
     def __setitem__(self, index: int, item: Any) -> None:
-        self._register(self._name_at(index), self._checked(item), self._role)
+        self._register_member(self._name_at(index), self._checked(item), self._role)
 
     def __delitem__(self, index: int | slice) -> None:
         gone = self._names()[index] if isinstance(index, slice) else [self._name_at(index)]
@@ -48,9 +48,9 @@ class _List(Module):
             raise InvalidTypeError(f"{type(self).__name__} takes a list of items, not a {type(items).__name__}")
         number = len(self)
         for item in list(map(self._checked, items)):
-            while str(number) in self._roles:  # as in a slice, which keeps its names
+            while str(number) in self._member_roles:  # as in a slice, which keeps its names
                 number += 1
-            self._register(str(number), item, self._role)
+            self._register_member(str(number), item, self._role)
         return self
 
     def insert(self, index: int, item: Any, /) -> Self:
@@ -75,7 +75,7 @@ class _List(Module):
         raise NotImplementedError
 
     def _names(self) -> list[str]:
-        return [name for name, role in self._roles.items() if role == self._role]
+        return [name for name, role in self._member_roles.items() if role == self._role]
 
     def _name_at(self, index: int) -> str:
         names = self._names()

@@ -17,7 +17,7 @@ from .weighted import Weighted
 
 class _Sliding(Weighted):
     _axes: ClassVar[int]
-    _settings: ClassVar[tuple[str, ...]] = (
+    _layer_settings: ClassVar[tuple[str, ...]] = (
         *("in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation", "groups", "padding_mode"),
     )
 
@@ -67,7 +67,7 @@ class _Convolution(_Sliding):
 
 
 class _Transposed(_Sliding):
-    _settings = (*_Sliding._settings, "output_padding")
+    _layer_settings = (*_Sliding._layer_settings, "output_padding")
 
     def __init__(
         self,

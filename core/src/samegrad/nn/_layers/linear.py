@@ -23,7 +23,7 @@ class Linear(Weighted):
     (8, 2)
     """
 
-    _settings = ("in_features", "out_features")
+    _layer_settings = ("in_features", "out_features")
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Embedding(Weighted):
     (1, 2, 4)
     """
 
-    _settings = ("num_embeddings", "embedding_dim", "padding_idx")
+    _layer_settings = ("num_embeddings", "embedding_dim", "padding_idx")
 
     def __init__(
         self,

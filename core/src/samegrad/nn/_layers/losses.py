@@ -14,7 +14,7 @@ class _Loss(Delegating):
         self._remember(reduction=checked_reduction(reduction))
 
     def forward(self, input: Tensor, target: Tensor) -> Any:  # type: ignore[override]
-        weights = {name: getattr(self, name) for name in ("weight", "pos_weight") if name in self._roles}
+        weights = {name: getattr(self, name) for name in ("weight", "pos_weight") if name in self._member_roles}
         return type(self)._function(input, target, **weights, **self._arguments())
 
 

@@ -37,24 +37,24 @@ class Module(Members):
     """
 
     _training: bool
-    _hooks: tuple[Handle, ...]
+    _forward_hooks: tuple[Handle, ...]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         self = super().__new__(cls)
-        vars(self).update(_training=True, _hooks=())
+        vars(self).update(_training=True, _forward_hooks=())
         return self
 
     def __init__(self) -> None:
         """Nothing is left to do, so a subclass that forgets to call this works too."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if not self._hooks:
+        if not self._forward_hooks:
             return self.forward(*arguments, **keywords)
-        for handle in self._hooks:
+        for handle in self._forward_hooks:
             if handle.before and (changed := handle.hook(self, arguments)) is not None:
                 arguments = changed if isinstance(changed, tuple) else (changed,)
         result = self.forward(*arguments, **keywords)
-        for handle in self._hooks:
+        for handle in self._forward_hooks:
             if not handle.before and (changed := handle.hook(self, arguments, result)) is not None:
                 result = changed
         return result
@@ -114,7 +114,7 @@ class Module(Members):
 
     def state_dict(self, *, prefix: str = "") -> OrderedDict[str, Tensor]:
         """The parameters and persistent buffers by dotted name. The values share their memory but have no gradient."""
-        return OrderedDict((prefix + name, x.detach()) for name, x in self._state().items())
+        return OrderedDict((prefix + name, x.detach()) for name, x in self.__state().items())
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -124,7 +124,7 @@ class Module(Members):
         Without `strict`, missing and unexpected keys are returned instead of being an error.
         """
         refuse("assign", assign, False, "the values are copied, so move or cast the module with .to()")
-        return loading.load(type(self).__name__, self._state(), state_dict, strict)
+        return loading.load(type(self).__name__, self.__state(), state_dict, strict)
 
     def to(self, device: DeviceLike | DTypeLike | Tensor = None, dtype: DTypeLike | None = None) -> Self:
         """Move the parameters, their gradients and the buffers to a device, cast the floats among them, or both.
@@ -159,7 +159,7 @@ class Module(Members):
 
     def extra_repr(self) -> str:
         """The settings that `repr` shows."""
-        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._settings)
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._layer_settings)
 
     def __repr__(self) -> str:
         children = [f"({name}): {child!r}" for name, child in self._with_role("module")]
@@ -169,9 +169,9 @@ class Module(Members):
         return f"{type(self).__name__}({inside})"
 
     def _watched_attributes(self) -> set[str]:
-        return {"_hooks", *super()._watched_attributes()}
+        return {"_forward_hooks", *super()._watched_attributes()}
 
-    def _state(self) -> dict[str, Tensor]:
+    def __state(self) -> dict[str, Tensor]:
         return {
             dotted(path, name): x
             for path, module in self.named_modules(remove_duplicate=False)
@@ -186,10 +186,10 @@ class Handle:
         if not callable(hook):
             raise InvalidTypeError(f"a hook must be a function, not a {type(hook).__name__}")
         self.module, self.hook, self.before = module, hook, before
-        module._hooks = (*module._hooks, self)
+        module._forward_hooks = (*module._forward_hooks, self)
 
     def remove(self) -> None:
-        self.module._hooks = tuple([handle for handle in self.module._hooks if handle is not self])
+        self.module._forward_hooks = tuple([handle for handle in self.module._forward_hooks if handle is not self])
 
     def __enter__(self) -> Self:
         return self

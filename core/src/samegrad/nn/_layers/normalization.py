@@ -28,7 +28,7 @@ class _Norm(Weighted):
 
 class _BatchNorm(_Norm):
     _ranks: ClassVar[tuple[int, ...]]
-    _settings = ("num_features", "eps", "momentum", "affine", "track_running_stats")
+    _layer_settings = ("num_features", "eps", "momentum", "affine", "track_running_stats")
 
     running_mean: Tensor | None
     running_var: Tensor | None
@@ -116,7 +116,7 @@ class GroupNorm(_Norm):
     [[-1.0, 1.0, 1.0, -1.0]]
     """
 
-    _settings = ("num_groups", "num_channels", "eps", "affine")
+    _layer_settings = ("num_groups", "num_channels", "eps", "affine")
 
     def __init__(
         self,
@@ -148,7 +148,7 @@ class LayerNorm(_Norm):
     [-1.0, 1.0]
     """
 
-    _settings = ("normalized_shape", "eps", "elementwise_affine")
+    _layer_settings = ("normalized_shape", "eps", "elementwise_affine")
 
     def __init__(
         self,
@@ -176,7 +176,7 @@ class RMSNorm(_Norm):
     [1.0, -1.0]
     """
 
-    _settings = LayerNorm._settings
+    _layer_settings = LayerNorm._layer_settings
 
     def __init__(
         self,

@@ -6,8 +6,10 @@ from typing import Any
 
 from ..._arrays import operations
 from ..._autograd import requests, views
+from ..._autograd.tape import pause
 from ..._autograd.tensor import Tensor, checked_tensor, wrap
 from ..._functions import copying
+from ...contract.errors import InvalidValueError
 
 
 class Parameter(Tensor):
@@ -28,6 +30,21 @@ class Parameter(Tensor):
         self._node = self._window = None
         if requires_grad:
             requests.attach_grad(self, "add")
+
+    @property
+    def data(self) -> Tensor:
+        """`detach()`. Assigning copies values of the same shape, dtype and device into the parameter."""
+        return self.detach()
+
+    @data.setter
+    def data(self, values: Tensor) -> None:
+        if not checked_tensor(values, "the data of a Parameter")._array.spec.matches(self._array.spec):
+            forms = [f"{x.dtype} of shape {x.shape} on {x.device}" for x in (values, self)]
+            raise InvalidValueError(
+                f"cannot put {forms[0]} into a parameter that is {forms[1]}; make a new one, or use Module.to"
+            )
+        with pause():
+            self[...] = values
 
     @property
     def requires_grad(self) -> bool:

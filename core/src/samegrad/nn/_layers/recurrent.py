@@ -47,7 +47,7 @@ class _Gated(Weighted):
 
 
 class _Recurrent(_Gated):
-    _settings = (
+    _layer_settings = (
         *("input_size", "hidden_size", "num_layers", "bias", "batch_first", "dropout", "bidirectional", "proj_size"),
     )
 
@@ -116,7 +116,7 @@ class _Recurrent(_Gated):
 
 
 class _Cell(_Gated):
-    _settings = ("input_size", "hidden_size", "bias")
+    _layer_settings = ("input_size", "hidden_size", "bias")
 
     weight_ih: Tensor
     weight_hh: Tensor

@@ -31,7 +31,7 @@ class Flatten(Module):
     (8, 12)
     """
 
-    _settings = ("start_dim", "end_dim")
+    _layer_settings = ("start_dim", "end_dim")
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self.start_dim, self.end_dim = start_dim, end_dim
@@ -51,7 +51,7 @@ class Unflatten(Module):
     (8, 3, 4)
     """
 
-    _settings = ("dim", "unflattened_size")
+    _layer_settings = ("dim", "unflattened_size")
 
     def __init__(self, dim: int, unflattened_size: ShapeLike) -> None:
         self.dim, self.unflattened_size = dim, layouts.integers(unflattened_size, "unflattened_size")
