@@ -73,6 +73,7 @@ VALUES = {
     "are empty": lambda: nn.GRU(3, 2)(ROWS[:0]),
     "padding_idx": lambda: nn.Embedding(3, 3, 3),
     "of one shape": lambda: F.mse_loss(ROWS[:, :1], ROWS[:, 0]),
+    "for logits use": lambda: nn.BCELoss()(ROWS * 2, ROWS),
     "reduction": lambda: nn.L1Loss(reduction="batchmean"),
     "needs class numbers": lambda: F.cross_entropy(ROWS, ROWS, ignore_index=0),
     "'none' or 'tanh'": lambda: F.gelu(ROWS, "sigmoid"),

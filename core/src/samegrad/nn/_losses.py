@@ -12,6 +12,7 @@ from .._functions.elementary import exp, log1p
 from .._functions.operands import FLOATS, number, promoted, widened
 from ..contract import DType
 from ..contract.errors import InvalidValueError
+from ..random import _require
 from ._activations import logsigmoid
 from ._arguments import not_negative, one_of
 from ._steps import compute, update
@@ -71,12 +72,14 @@ def binary_cross_entropy(
 ) -> Tensor:
     """The cross entropy of probabilities against targets from 0 to 1. No logarithm counts as less than -100.
 
-    An input outside of 0 to 1 gives NaN.
-
     >>> round(F.binary_cross_entropy(sg.asarray([0.5]), sg.asarray([1.0])).item(), 3)
     0.693
     """
     dtype, x, y, weight = _operands("binary_cross_entropy", input, target, weight)
+    _require(
+        ((x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)).all()._array,
+        "binary_cross_entropy needs an input and a target from 0 to 1; for logits use binary_cross_entropy_with_logits",
+    )
     return _reduced(_binary_entropy(x, y), weight, reduction, dtype)
 
 
