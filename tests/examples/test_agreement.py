@@ -1,5 +1,7 @@
 """The loss and each parameter's gradient agree with PyTorch's. With `-s` the tests print by how much."""
 
+import itertools
+
 import gpt2_model
 import numpy as np
 import pytest
@@ -12,7 +14,14 @@ from tests.environment import missing
 
 from .references import DISTILGPT2, RESNET18, downloaded, their_gpt2, their_gpt2_loss, their_resnet
 
-REAL = pytest.param(True, marks=pytest.mark.full)
+RUNS = pytest.mark.parametrize(
+    ("device", "real", "compiled"),
+    [
+        pytest.param(*run, marks=() if run == ("cpu", False, False) else pytest.mark.full)
+        for run in itertools.product(("cpu", "opencl"), (False, True), (False, True))
+    ],
+    indirect=["device"],
+)
 
 
 def assert_agree(ours, loss_of, theirs, their_loss, compiled, bound, what):
@@ -34,18 +43,16 @@ def assert_agree(ours, loss_of, theirs, their_loss, compiled, bound, what):
     assert {key: error for key, error in errors.items() if not error <= bound} == {}
 
 
-@pytest.mark.parametrize("compiled", [False, pytest.param(True, marks=pytest.mark.full)])
-@pytest.mark.parametrize("real", [False, REAL], ids=["tiny", "distilgpt2"])
+@RUNS
 def test_gpt2_in_float32(device, real, compiled, tiny_gpt2):
     folder = downloaded(DISTILGPT2) if real else tiny_gpt2
     ours, theirs = gpt2_model.load(folder).eval(), their_gpt2(folder).eval()
     tokens = np.random.default_rng(0).integers(ours.config.vocab_size, size=(2, 65 if real else 9))
     given, their_loss = sg.asarray(tokens), their_gpt2_loss(theirs, torch.tensor(tokens))
-    assert_agree(ours, lambda: ours.loss(given), theirs, their_loss, compiled, 1e-3, "GPT-2")
+    assert_agree(ours, lambda: ours.loss(given), theirs, their_loss, compiled, 1e-3, DISTILGPT2 if real else "tiny")
 
 
-@pytest.mark.parametrize("compiled", [False, pytest.param(True, marks=pytest.mark.full)])
-@pytest.mark.parametrize("real", [False, REAL], ids=["tiny", "resnet18"])
+@RUNS
 def test_resnet_in_float64(device, real, compiled, tiny_resnet):
     """In float32, rounding flips a few choices of ReLU and pooling, and each moves the gradients far more."""
     if sg.float64 not in device.info.dtypes:
@@ -56,4 +63,12 @@ def test_resnet_in_float64(device, real, compiled, tiny_resnet):
     batch = rng.standard_normal((4, 3, side, side)), rng.integers(ours.fc.out_features, size=4)
     images, labels = map(sg.asarray, batch)
     their_loss = torch.nn.functional.cross_entropy(theirs(torch.tensor(batch[0])), torch.tensor(batch[1]))
-    assert_agree(ours, lambda: F.cross_entropy(ours(images), labels), theirs, their_loss, compiled, 1e-8, "ResNet")
+    assert_agree(
+        ours,
+        lambda: F.cross_entropy(ours(images), labels),
+        theirs,
+        their_loss,
+        compiled,
+        1e-8,
+        RESNET18 if real else "tiny",
+    )

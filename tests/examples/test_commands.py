@@ -78,7 +78,7 @@ def test_classifying_agrees_with_timm(tiny_resnet, folder, capsys):
     assert capsys.readouterr().out == f"{path}: class {best} ({chance.item():.1%})\n"
 
 
-@pytest.mark.parametrize("freeze", [[], ["--freeze", "--lr", "0.1"]])
+@pytest.mark.parametrize("freeze", [pytest.param([], marks=pytest.mark.full), ["--freeze", "--lr", "0.1"]])
 def test_resnet_learns_colours_and_its_saved_model_names_them(tiny_resnet, folder, capsys, freeze):
     resnet.main(
         ["finetune", "photos", "--model", tiny_resnet, "--steps", "30", "--batch", "8", "--save", "out", *freeze]

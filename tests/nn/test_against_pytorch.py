@@ -11,11 +11,11 @@ from samegrad import nn
 from samegrad.nn import _windows
 from tests.environment import FULL
 
-from .layers import CONVOLUTIONS, FAMILIES, LAYERS, POOLS
+from .layers import ATTENTION, CONVOLUTIONS, FAMILIES, LAYERS, POOLS, RECURRENT
 from .oracle import compare
 
-# Building kernels is slow, so the quick form builds them for one layer of each family.
-BUILT = LAYERS if FULL else [family[len(family) // 3] for family in FAMILIES]
+# Building kernels is slow, and the table of operations runs the functions on each device anyway.
+BUILT = LAYERS if FULL else [ATTENTION[-1], RECURRENT[0]]
 
 
 @pytest.mark.parametrize("case", LAYERS, ids=str)
@@ -23,12 +23,12 @@ def test_eager(case):
     compare(case)
 
 
-@pytest.mark.parametrize("case", LAYERS, ids=str)
+@pytest.mark.parametrize("case", LAYERS if FULL else LAYERS[::4], ids=str)
 def test_traced_on_the_smallest_device(case):
     compare(case, "small", compiled=True)
 
 
-@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize("compiled", [pytest.param(False, marks=pytest.mark.full), True])
 @pytest.mark.parametrize("case", BUILT, ids=str)
 def test_each_device(device, case, compiled):
     compare(case, device, np.float32, compiled)

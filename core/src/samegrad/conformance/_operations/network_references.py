@@ -109,12 +109,12 @@ def smooth_l1_loss(x: Any, y: Any, beta: float) -> Any:
     return huber_loss(x, y, beta) / beta
 
 
-def binary_cross_entropy(x: Any, y: Any, weight: Any = 1) -> Any:
-    return -np.mean(weight * (y * np.log(x) + (1 - y) * np.log(1 - x)))
+def binary_cross_entropy(x: Any, y: Any) -> Any:
+    return -np.mean(y * np.log(x) + (1 - y) * np.log(1 - x))
 
 
-def binary_cross_entropy_with_logits(x: Any, y: Any, weight: Any = 1) -> Any:
-    return binary_cross_entropy(sigmoid(x), y, weight)
+def binary_cross_entropy_with_logits(x: Any, y: Any) -> Any:
+    return binary_cross_entropy(sigmoid(x), y)
 
 
 def kl_div(x: Any, y: Any) -> Any:

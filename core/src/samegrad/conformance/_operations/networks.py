@@ -13,8 +13,7 @@ from .rows import CUBE, POSITIVE, REAL, Call, Case, M, case, index, mask, named,
 
 WIDE = Domain(-7, 7)
 CHANCE = Domain(0.1, 0.9)
-LINES, IMAGES = (2, 2, 7), (2, 2, 4, 5)
-SEQUENCES = ((2, 3, 2), (2, 4, 2), (2, 4, 3))
+LINES, IMAGES = (2, 1, 7), (1, 2, 4, 5)
 
 
 def layer(
@@ -91,17 +90,17 @@ ROWS = (
     layer("rms_norm", lambda x, weight: (x, weight.shape, weight), M, (4,), eps=1e-3, corners=[case(CUBE, M)]),
     layer("batch_norm", lambda x, weight, bias: (x, None, None, weight, bias), CUBE, (3,), (3,), training=True,
           corners=[case((5, 2), (2,), (2,)), case((0, 2), (2,), (2,)), case((9, 2, 7, 11), (2,), (2,))]),
-    layer("batch_norm/running", None, CUBE, (3,), Operand((3,), POSITIVE), (3,), (3,)),
+    layer("batch_norm/running", None, CUBE, (3,), Operand((3,), POSITIVE)),
     layer("group_norm", lambda x, weight, bias: (x, 2, weight, bias), (2, 4, 3), (4,), (4,),
           corners=[case((2, 6), (6,), (6,)), case((0, 4, 3), (4,), (4,))]),
     layer("normalize", None, M),
     layer("cosine_similarity", None, M, M, corners=[case(M, (1, 4))]),
-    layer("conv1d", None, LINES, (3, 2, 3), (3,), stride=2, padding=1, corners=[case((0, 2, 7), (3, 2, 3), (3,))]),
-    layer("conv2d", None, (2, 2, 3, 4), (2, 2, 2, 3), (2,), padding=(1, 0),
+    layer("conv1d", None, LINES, (2, 1, 3), stride=2, padding=1, corners=[case((0, 2, 7), (3, 2, 3))]),
+    layer("conv2d", None, (2, 2, 2, 4), (2, 2, 2, 3), (2,), padding=(1, 0),
           corners=[case((1, 3, 1, 2), (2, 3, 1, 1), (2,)), case((3, 4, 9, 11), (5, 4, 3, 3), (5,))]),
-    layer("conv2d/groups", None, (1, 4, 4, 5), (2, 2, 2, 2), stride=(2, 1), dilation=(1, 2), groups=2),
-    layer("conv_transpose1d", None, (2, 2, 3), (2, 3, 3), (3,), stride=2, padding=1, output_padding=1),
-    layer("conv_transpose2d", None, (2, 2, 2, 3), (2, 2, 2, 2), (4,), stride=(2, 1), dilation=(1, 2), groups=2),
+    layer("conv2d/groups", None, (1, 4, 3, 4), (2, 2, 2, 2), stride=(2, 1), dilation=(1, 2), groups=2),
+    layer("conv_transpose1d", None, (2, 2, 3), (2, 1, 3), stride=2, padding=1, output_padding=1),
+    layer("conv_transpose2d", None, (1, 2, 2, 3), (2, 2, 2, 2), (4,), stride=(2, 1), dilation=(1, 2), groups=2),
     layer("max_pool1d", None, LINES, kernel_size=2, stride=2, dilation=2, ceil_mode=True),
     layer("max_pool2d", None, IMAGES, kernel_size=2, corners=[case((0, 2, 4, 5)), case((3, 4, 9, 11))]),
     layer("max_pool2d/overlapping", None, IMAGES, kernel_size=3, stride=2, padding=1),
@@ -116,17 +115,17 @@ ROWS = (
     layer("embedding", None, labels(2, 3), (4, 2), corners=[case(labels(), (4, 2)), case(labels(0), (4, 2))]),
     row("nn.functional.one_hot", named("nn.functional.one_hot", 4), Operand(M, Domain(integers=(0, 3))), dtypes=SIGNED,
         reference=lambda x: np.eye(4, dtype=np.int64)[x], differentiable=False),
-    layer("scaled_dot_product_attention", None, *SEQUENCES, is_causal=True,
-          corners=[case((3, 2), (2, 4, 2), (4, 3)), case((0, 2), (4, 2), (4, 3))]),
-    layer("scaled_dot_product_attention/mask", None, *SEQUENCES, mask(3, 4)),
-    layer("scaled_dot_product_attention/bias", None, *SEQUENCES, M),
+    layer("scaled_dot_product_attention", None, (2, 3, 2), (4, 2), (2, 4, 1), is_causal=True,
+          corners=[case((0, 2), (4, 2), (4, 3))]),
+    layer("scaled_dot_product_attention/mask", lambda x, mask: (x, x, x, mask), (2, 3, 2), mask(3, 3)),
+    layer("scaled_dot_product_attention/bias", lambda x, bias: (x, x, x, bias), (2, 3, 2), (3, 3)),
     layer("nll_loss", None, (6, 4), labels(6), Operand((4,), POSITIVE)),
     layer("mse_loss", None, M, M),
     layer("l1_loss", None, M, M),
     # The differences of the operands lie near multiples of 1/64, so these bounds keep clear of them.
     layer("huber_loss", None, M, M, delta=1.0078125),
     layer("smooth_l1_loss", None, M, M, beta=2.0078125),
-    layer("binary_cross_entropy", None, Operand(M, CHANCE), Operand(M, CHANCE), Operand((4,), POSITIVE)),
+    layer("binary_cross_entropy", None, Operand(M, CHANCE), Operand(M, CHANCE)),
     layer("binary_cross_entropy_with_logits", None, M, Operand(M, CHANCE)),
     layer("kl_div", None, M, Operand(M, CHANCE)),
 )

@@ -1,8 +1,9 @@
 """NumPy versions of the functions of `nn.functional` that slide or resize, as plain loops over the output."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,24 @@ import numpy as np
 from ...contract import Shape
 
 
-def _each(value: Any, x: Any) -> Any:
-    return np.broadcast_to(value, x.ndim - 2)
+def _each(value: Any, x: Any) -> Shape:
+    return value if isinstance(value, tuple) else (value,) * (x.ndim - 2)
 
 
-def _links(size: Any, positions: Any, kernel: Any, stride: Any, padding: Any, dilation: Any) -> Iterator[Any]:
+@functools.cache  # finite differences ask again for each element
+def _links(size: Shape, positions: Shape, kernel: Shape, stride: Any, padding: Any, dilation: Any) -> list[Any]:
     """Subscripts for each position, each tap of it that lies in the input, and the element under that tap."""
+    links = []
     for position, tap in itertools.product(np.ndindex(*positions), np.ndindex(*kernel)):
         place = np.multiply(position, stride) + np.multiply(tap, dilation) - padding
         if ((place >= 0) & (place < size)).all():
-            yield (..., *position), (..., *tap), (..., *place)
+            links.append(((..., *position), (..., *tap), (..., *place.tolist())))
+    return links
 
 
 def _positions(x: Any, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool = False) -> Shape:
     size = np.array(x.shape[2:])
-    moves = (size + 2 * _each(padding, x) - _each(dilation, x) * (_each(kernel, x) - 1) - 1) / stride
+    moves = (size + np.multiply(2, padding) - np.subtract(kernel, 1) * dilation - 1) / stride
     moves = np.ceil(moves) if ceil_mode else np.floor(moves)
     return tuple((moves + (not ceil_mode or moves * stride < size + padding)).astype(int))
 
@@ -62,9 +66,9 @@ def conv_transpose2d(
     dilation: Any = 1,
 ) -> Any:
     whole, kernel = _block_diagonal(weight, groups), np.array(weight.shape[2:])
-    size = (np.array(x.shape[2:]) - 1) * stride + (kernel - 1) * dilation + 1 - 2 * _each(padding, x) + output_padding
-    y = np.zeros((len(x), whole.shape[1], *size))
-    for position, tap, place in _links(size, x.shape[2:], kernel, stride, padding, dilation):
+    size = (np.array(x.shape[2:]) - 1) * stride + (kernel - 1) * dilation + 1 - np.multiply(2, padding)
+    y = np.zeros((len(x), whole.shape[1], *size + output_padding))
+    for position, tap, place in _links(y.shape[2:], x.shape[2:], weight.shape[2:], stride, padding, dilation):
         y[place] += x[position] @ whole[tap]
     return _biased(y, bias)
 
