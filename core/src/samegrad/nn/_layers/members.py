@@ -47,7 +47,7 @@ class Members:
             self._register_member(name, value, old, assigned=True)
         else:
             if isinstance(value, Wrapper):
-                self.__check_wrapped(name, inspect.unwrap(value))
+                self.__check_wrapped(name, inspect.unwrap(cast(Any, value)))
             if name not in vars(self) and hasattr(type(self), name):
                 self.__revise()
             object.__setattr__(self, name, value)
