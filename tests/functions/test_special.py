@@ -22,3 +22,8 @@ def test_erf_is_accurate_everywhere(device, dtype, bound, wrapper):
 def test_the_gradient_of_logsumexp_is_accurate_far_from_zero(device):
     x = sg.asarray([1e6, 1e6, 1e6, -math.inf])
     np.testing.assert_allclose(sg.grad(sg.logsumexp)(x).numpy(), [1 / 3, 1 / 3, 1 / 3, 0], rtol=1e-6)
+
+
+def test_log2_of_a_power_of_two_is_whole(device):
+    exponents = list(range(-126, 128))
+    assert sg.log2(sg.asarray(np.ldexp(np.float32(1), exponents))).tolist() == exponents
