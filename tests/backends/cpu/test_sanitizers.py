@@ -12,8 +12,9 @@ from tests.environment import CHECKOUT, FULL, missing
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sanitizer is preloaded as Linux does it")
 
-# The compiler itself is much slower under the sanitizer, so it runs without.
-COMPILER = "env -u LD_PRELOAD gcc -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+FLAGS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" + ("" if FULL else " -O0")
+# Compiling takes most of the time, so gcc itself runs without the sanitizer, and the flags come last, where -O0 counts.
+COMPILER = f"env -u LD_PRELOAD sh -c 'exec gcc \"$@\" {FLAGS}' gcc"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def test_the_compiled_checks_of_the_conformance_suite(sanitized):
 @pytest.mark.full
 def test_the_tests_of_the_hand_written_kernels(sanitized):
     files = [f"tests/backends/cpu/test_{name}.py" for name in ("matmul", "indexing", "reductions")]
-    status, said = sanitized("-m", "pytest", "-s", "-p", "no:cacheprovider", "-k", "not mno and not clang", *files)
+    status, said = sanitized("-m", "pytest", "-s", "-p", "no:cacheprovider", *files, SAMEGRAD_TEST_FULL="0")
     assert status == 0, said
 
 
