@@ -20,6 +20,8 @@ _SMALL_PRODUCT = 1 << 25
 _LARGE_CALL = 1 << 28
 # Parts of the inner axis start at multiples of this, since cuBLAS is faster on aligned matrices.
 _PART_UNIT = 64
+_SHORTEST_PART = 256
+_OUTPUTS_PER_THREAD = 8
 
 
 class _Product(NamedTuple):
@@ -59,7 +61,7 @@ def plan_product(call: Call, target: GridTarget) -> list[Step]:
                 before.append(plan_copy(given, dense, target))
             else:
                 after.append(plan_copy(dense, given, target))
-    return [*before, *_in_parts(_simplified(_Product(*views)), part_depth(call), target), *after]
+    return [*before, *_in_parts(_simplified(_Product(*views)), _part_depth(call, target), target), *after]
 
 
 def _simplified(product: _Product) -> _Product:
@@ -109,8 +111,18 @@ def _packed(view: View) -> tuple[View, View, View]:
     return given, View(buffer, layout), View(buffer, Layout(shape, (0,) * repeated + layout.strides))
 
 
+def _part_depth(call: Call, target: GridTarget) -> int:
+    """cuBLAS cuts the inner axis of a single product by itself, but not of a batch: so parts must fill the GPU."""
+    depth = call.inputs[0].layout.shape[-1]
+    if part_depth(call) == depth:
+        return depth
+    return part_depth(
+        call, min(depth // _SHORTEST_PART, target.parallelism * _OUTPUTS_PER_THREAD // call.out.layout.size)
+    )
+
+
 def _in_parts(product: _Product, span: int, target: GridTarget) -> list[Step]:
-    """One running total over a long inner axis is not accurate enough, and leaves most of the GPU idle."""
+    """One running total over a long inner axis is not accurate enough."""
     x, y, out = product
     depth, span = x.layout.shape[-1], span + -span % _PART_UNIT
     if span >= depth:

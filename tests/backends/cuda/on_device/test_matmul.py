@@ -71,3 +71,10 @@ def test_a_weight_that_serves_a_batch_makes_one_product(machine):
 def test_heads_that_are_no_single_axis(machine, length, expected):
     heads = Layout((16, 4, length, 64), (length * 256, 64, 256, 1))
     assert steps(machine, heads, Layout.dense((16, 4, 64, length))) == expected
+
+
+def test_a_long_inner_axis_becomes_a_batch_that_fills_the_gpu(machine, monkeypatch):
+    monkeypatch.setattr(machine.device, "target", machine.device.target._replace(parallelism=1 << 18))
+    assert steps(machine, Layout.dense((32, 32768)), Layout.dense((32768, 27)))[:2] == [128, None]
+    assert steps(machine, Layout.dense((1024, 8200)), Layout.dense((8200, 1024)))[:3] == [2, 1, None]
+    assert steps(machine, Layout.dense((4096, 8192)), Layout.dense((8192, 4096))) == [1]
