@@ -19,6 +19,7 @@ from .invocation import Invocation, Strided, laid_out
 _SHAPES: tuple[Shape, ...] = ((5,), (), (3, 4), (2, 3, 4), (2, 1, 3, 2, 2))
 _WIDE_SHAPES = ((3, 33), (65, 3), (17, 16), (35, 259))
 _HUGE = ((1 << 20) + 3,)
+_ONE_OF_EACH_LOOP = ("copy", "exp", "add", "where")  # many axes that do not merge can cost a device a build
 _PERIOD = 4999  # of the values of a large array: a prime, so that no block of a kernel is in step with it
 
 
@@ -43,7 +44,8 @@ class Elementwise(Kernel):
                 yield from draw.dense_and_mixed(*self._drawn(draw, shape))
         if self.in_depth(draw):
             yield from draw.fast_paths(*self._drawn(draw, TILED))
-            for shape, lay_out in ((MANY_AXES, draw.tangled), ((TALL, 2), draw.tangled), (_HUGE, draw.dense)):
+            many = draw.tangled if draw.thorough or self.name in _ONE_OF_EACH_LOOP else draw.dense
+            for shape, lay_out in ((MANY_AXES, many), ((TALL, 2), draw.tangled), (_HUGE, draw.dense)):
                 if draw.fits(shape):
                     yield lay_out(*self._drawn(draw, shape))
 
