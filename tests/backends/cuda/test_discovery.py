@@ -41,11 +41,23 @@ def assert_explained(done, cause, fix):
         ({"driver": 12040}, {}, "it runs CUDA 12.4, and CuPy needs 13", 'pip install "samegrad[cuda12]"'),
         ({"gpus": 0}, {}, "finds no GPU", "nvidia-smi"),
         ({"gpus": 0}, {"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES=''", "unset CUDA_VISIBLE_DEVICES"),
-        ({"capability": 61}, {}, "(sm_61) is too old", 'pip install "samegrad[cuda12]"'),
+        ({"capability": 70}, {}, "(sm_70) is too old", 'pip install "samegrad[cuda12]"'),
+        ({"capability": 61}, {}, "(sm_61) is too old", "samegrad[opencl]"),
+        ({"nvrtc": 14}, {}, "it runs CUDA 13.0, and NVRTC needs 14", "install a new NVIDIA driver"),
         ({"libraries": False}, {}, "cuBLAS cannot be loaded", 'pip install "samegrad[cuda]"'),
         ({}, {"SAMEGRAD_CUDA_TF32": "yes"}, "must be 0 or 1", "unset SAMEGRAD_CUDA_TF32"),
     ],
-    ids=["no driver", "old driver", "no GPU", "hidden GPU", "old GPU", "no cuBLAS", "bad setting"],
+    ids=[
+        "no driver",
+        "old driver",
+        "no GPU",
+        "hidden GPU",
+        "old GPU",
+        "older GPU",
+        "new NVRTC",
+        "no cuBLAS",
+        "bad setting",
+    ],
 )
 def test_the_machine_cannot_run_cuda(settings, variables, cause, fix):
     assert_explained(emulated("-c", REPORT, settings=settings, **variables), cause, fix)
@@ -129,3 +141,15 @@ print(x.device.info.description, (x @ sg.asarray(np.eye(8, dtype="f4"), device="
 """
     done = emulated("-c", script, SAMEGRAD_CUDA_TF32=setting)
     assert done.stdout == f"Emulated GPU {expected}\n", done.stderr
+
+
+def test_a_thread_that_outlives_the_main_one_can_start_a_gpu():
+    script = """
+import threading
+import samegrad as sg
+
+device = sg.device("cuda")
+threading.Thread(target=lambda: (threading.main_thread().join(), print(sg.ones(1, device=device).item()))).start()
+"""
+    done = emulated("-c", script)
+    assert done.stdout == "1.0\n", done.stderr

@@ -7,6 +7,8 @@ from typing import Any
 from samegrad.contract import BackendUnavailableError
 
 INSTALL = 'pip install "samegrad[cuda]", or "samegrad[cuda12]" if nvidia-smi shows CUDA 12'
+# Where NVIDIA's libraries are installed for both, those of CUDA 13 are found first.
+USE_CUDA_12 = 'pip uninstall cupy-cuda13x nvidia-cublas nvidia-cuda-nvrtc, then pip install "samegrad[cuda12]"'
 
 _DISTRIBUTIONS = ("cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x")
 _OLDEST = 14

@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -27,14 +27,19 @@ _devices: "weakref.WeakSet[Device]" = weakref.WeakSet()
 
 
 class Device:
-    """The GPU is started when it is first used. Whatever speaks to CUDA for it must go through `call`."""
+    """The GPU is started when it is first used. Whatever speaks to CUDA for it must go through `call`.
 
-    def __init__(self, index: int, info: DeviceInfo, target: GridTarget, architecture: str | None, tf32: bool) -> None:
+    `architecture` is what to compile for, or why nothing can be: such a GPU still keeps its number.
+    """
+
+    def __init__(
+        self, index: int, info: DeviceInfo, target: GridTarget, architecture: str | BackendUnavailableError, tf32: bool
+    ) -> None:
         self.index = index
         self.info = info
         self.target = target
         self.architecture = architecture
-        self.library = Library(architecture or "")
+        self.library = Library(str(architecture))
         self._tf32 = tf32
         self._lock = threading.RLock()
         self._context = -1
@@ -87,13 +92,6 @@ class Device:
     def schedule(self, program: Program, *, general: bool) -> StreamSchedule:
         return StreamSchedule(self, program, general=general)
 
-    def too_old(self) -> BackendUnavailableError:
-        """The error for a GPU without an `architecture`."""
-        return BackendUnavailableError(
-            f"{self.info.description} is too old for this CUDA",
-            'pip uninstall cupy-cuda13x nvidia-cuda-nvrtc nvidia-cublas, then pip install "samegrad[cuda12]"',
-        )
-
     def _take(self, nbytes: int) -> Block:
         try:
             return self._pool.malloc(nbytes)  # before it gives up, it frees what is idle and tries again
@@ -110,11 +108,13 @@ class Device:
                 "CUDA cannot be used in a process that was forked after it had started; "
                 'start processes with multiprocessing.get_context("spawn")'
             )
-        if self.architecture is None:
-            raise self.too_old()
+        if isinstance(self.architecture, BackendUnavailableError):
+            raise self.architecture
+        context: Future[int] = Future()
+        # In a thread of its own, so that the caller's current GPU stays as it is.
+        threading.Thread(target=_find_primary_context, args=(self.index, context)).start()
         try:
-            with ThreadPoolExecutor(1) as thread:  # so that the caller's current GPU stays as it is
-                self._context = thread.submit(_primary_context, self.index).result()
+            self._context = context.result()
         except runtime.CUDARuntimeError as error:
             raise self._explained(error) from error
 
@@ -124,11 +124,14 @@ class Device:
         return DeviceError(f"cuda:{self.index}, {self.info.description}, failed: {error}")
 
 
-def _primary_context(index: int) -> int:
-    """The context that every library in the process uses for that GPU."""
-    runtime.setDevice(index)
-    runtime.memGetInfo()  # any such call starts it
-    return int(driver.ctxGetCurrent())
+def _find_primary_context(index: int, context: Future[int]) -> None:
+    """That is the one that every library in the process uses for the GPU."""
+    try:
+        runtime.setDevice(index)
+        runtime.memGetInfo()  # any such call starts it
+        context.set_result(driver.ctxGetCurrent())
+    except Exception as error:
+        context.set_exception(error)
 
 
 def _disown_devices() -> None:

@@ -7,13 +7,14 @@ from samegrad.kit.codegen.grid import GridTarget
 from samegrad.kit.codegen.grid_syntax import CUDA_SYNTAX
 
 from . import blas
-from .bindings import INSTALL, nvrtc, pathfinder, runtime
+from .bindings import INSTALL, USE_CUDA_12, nvrtc, pathfinder, runtime
 from .device import Device
 
 _BLOCK_SIZE = 256
 _STATIC_SHARED_BYTES = 48 << 10
 _PARAMETER_BYTES = 4096
 _INSUFFICIENT_DRIVER, _NO_DEVICE = 35, 100
+_OLDEST_CAPABILITY = 70  # for __grid_constant__
 _FIRST_DRIVERS = {12: 525, 13: 580}
 
 
@@ -27,9 +28,12 @@ def usable_devices() -> list[Device]:
     except (pathfinder.DynamicLibNotFoundError, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise BackendUnavailableError(f"NVRTC or cuBLAS cannot be loaded ({reason})", INSTALL) from error
+    if (needed := nvrtc.getVersion()[0]) > runtime.driverGetVersion() // 1000:
+        raise _driver_fault("NVRTC", needed)
     devices = [_device(index, architectures, tf32) for index in range(count)]
-    if all(device.architecture is None for device in devices):
-        raise devices[0].too_old()
+    refusals = [device.architecture for device in devices if not isinstance(device.architecture, str)]
+    if len(refusals) == count:
+        raise refusals[0]
     return devices
 
 
@@ -38,7 +42,7 @@ def _count_gpus() -> int:
         count: int = runtime.getDeviceCount()
     except runtime.CUDARuntimeError as error:
         if error.status == _INSUFFICIENT_DRIVER:
-            raise _driver_fault() from None
+            raise _driver_fault("CuPy", runtime.runtimeGetVersion() // 1000) from None
         if error.status != _NO_DEVICE:
             raise BackendUnavailableError(
                 f"the NVIDIA driver does not start ({error})",
@@ -57,18 +61,18 @@ def _count_gpus() -> int:
     )
 
 
-def _driver_fault() -> BackendUnavailableError:
-    offered, needed = runtime.driverGetVersion(), runtime.runtimeGetVersion() // 1000
+def _driver_fault(library: str, needed: int) -> BackendUnavailableError:
+    offered = runtime.driverGetVersion()
     release = f"NVIDIA driver {_FIRST_DRIVERS[needed]} or later" if needed in _FIRST_DRIVERS else "a new NVIDIA driver"
     if not offered:
         return BackendUnavailableError(
             "no NVIDIA driver is installed", f"install {release}; start a container with --gpus all"
         )
-    reason = (
-        f"the NVIDIA driver is too old: it runs CUDA {offered // 1000}.{offered % 1000 // 10}, and CuPy needs {needed}"
+    version = f"{offered // 1000}.{offered % 1000 // 10}"
+    return BackendUnavailableError(
+        f"the NVIDIA driver is too old: it runs CUDA {version}, and {library} needs {needed}",
+        f"install {release}" + (f", or {USE_CUDA_12}" if offered // 1000 == 12 < needed else ""),
     )
-    keep = f', or pip uninstall cupy-cuda{needed}x and pip install "samegrad[cuda12]"' if offered // 1000 == 12 else ""
-    return BackendUnavailableError(reason, f"install {release}{keep if needed > 12 else ''}")
 
 
 def _device(index: int, architectures: tuple[int, ...], tf32: bool) -> Device:
@@ -80,15 +84,17 @@ def _device(index: int, architectures: tuple[int, ...], tf32: bool) -> Device:
     )
     threads = properties["multiProcessorCount"] * properties["maxThreadsPerMultiProcessor"]
     target = GridTarget(CUDA_SYNTAX, _BLOCK_SIZE, threads, _STATIC_SHARED_BYTES, _PARAMETER_BYTES)
-    return Device(index, info, target, _architecture(10 * major + minor, architectures), tf32)
+    return Device(index, info, target, _architecture(info, 10 * major + minor, architectures), tf32)
 
 
-def _architecture(capability: int, known: tuple[int, ...]) -> str | None:
+def _architecture(info: DeviceInfo, capability: int, known: tuple[int, ...]) -> str | BackendUnavailableError:
     """What to compile for: machine code if NVRTC knows the GPU, and else PTX, which the driver can finish."""
+    if capability < max(_OLDEST_CAPABILITY, min(known)):
+        fix = USE_CUDA_12 if capability >= _OLDEST_CAPABILITY else "use it through samegrad[opencl]"
+        return BackendUnavailableError(f"{info.description} is too old for this CUDA", fix)
     if capability in known:
         return f"sm_{capability}"
-    earlier = [each for each in known if each < capability]
-    return f"compute_{max(earlier)}" if earlier else None
+    return f"compute_{max(each for each in known if each < capability)}"
 
 
 def _wants_tf32() -> bool:

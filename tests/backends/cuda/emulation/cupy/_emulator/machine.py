@@ -16,7 +16,15 @@ from types import SimpleNamespace
 import numpy as np
 
 # With so few threads, small arrays get the schedules that large ones get on a real GPU.
-_DEFAULTS = {"gpus": 2, "driver": 13000, "capability": 90, "memory": 5 << 30, "threads": 1024, "libraries": True}
+_DEFAULTS = {
+    "gpus": 2,
+    "driver": 13000,
+    "nvrtc": 13,
+    "capability": 90,
+    "memory": 5 << 30,
+    "threads": 1024,
+    "libraries": True,
+}
 settings = SimpleNamespace(**_DEFAULTS | json.loads(os.environ.get("EMULATED_CUDA", "{}")))
 
 counts = collections.Counter()

@@ -22,7 +22,7 @@ class _Program:
 
 
 def getVersion():
-    return 0, _kernels.VERSION  # so that no cache mistakes these binaries for real ones
+    return _machine.settings.nvrtc, _kernels.VERSION  # so that no cache mistakes these binaries for real ones
 
 
 def getSupportedArchs():
