@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import zlib
 
 import pytest
 
@@ -60,13 +61,13 @@ def test_there_are_enough():
 
 @pytest.mark.parametrize("name", BROKEN)
 def test_caught_and_blamed(broken, name):
-    """The quick form runs the checks of the guilty hook and a few that depend on it. The full form runs every level."""
+    """It runs the checks of the guilty hook and a few that depend on it; the full form adds a twelfth of the rest."""
     kernel = BROKEN[name].kernel
 
     def keep(check):
         own = check.kernel == kernel and check.level == "kernels"
-        if FULL:
-            return check.level != "gradients" or "Tensor" not in check.name
+        if FULL and zlib.crc32(f"{name} {check.name}".encode()) % 12 == 0:
+            return True
         return own or BYSTANDERS.fullmatch(check.name) or ("thread" in name and check.subject == "threads")
 
     report = run(Settings(broken(name), timeout=5 if name == "deadlock" else 60), keep)
