@@ -31,9 +31,12 @@ class Dialect(NamedTuple):
     own_float64_math: frozenset[str] = frozenset()
     """The same for float64."""
 
+    unsigned_abs: bool = False
+    """Whether `abs` takes any integer and gives it unsigned. Spelt out, it becomes an intrinsic that Oclgrind lacks."""
+
 
 C = Dialect("dialect_c.h", "f")
-OPENCL = Dialect("dialect_opencl.h", "", frozenset({"tanh"}), frozenset({"tanh"}))
+OPENCL = Dialect("dialect_opencl.h", "", frozenset({"tanh"}), frozenset({"tanh"}), unsigned_abs=True)
 CUDA = Dialect("dialect_cuda.h", "f")
 
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
@@ -113,6 +116,8 @@ def expression(op: str, dtype: DType, arguments: Sequence[str], dialect: Dialect
         return f"{x} {_EXTREMES[op]} {y} ? {x} : {y}"
     if op in _BITWISE:
         return f"{x} {_BITWISE[op]} {y}"
+    if op == "abs" and dialect.unsigned_abs:
+        return f"({value_type(dtype)})abs({x})"
     return _integer_expression(op, dtype, x, y)
 
 
