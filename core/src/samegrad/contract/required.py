@@ -205,8 +205,9 @@ def cos(x: Array, out: Array) -> None:
 def sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
     """Sum `x` over `axes`, which are ascending and at least one. `out` keeps them, with length 1.
 
-    One integer or float dtype. A float32 sum errs by at most 1e-5 of the sum of magnitudes, however long it is and
-    along whichever axes, so one running float32 total will not do. float16 accumulates in float32 or better.
+    One integer or float dtype. A float32 sum errs by at most 1e-5 of the sum of magnitudes and a float64 one by 1e-13,
+    however long it is and along whichever axes, so one running total will not do. float16 accumulates in float32 or
+    better.
     """
 
 

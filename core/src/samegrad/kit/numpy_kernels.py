@@ -68,7 +68,18 @@ def _sum(x: Array, axes: tuple[int, ...], out: Array) -> None:
         wide = np.promote_types(x.dtype, np.float64)
         np.copyto(out, np.add.reduce(x, axes, wide, keepdims=True), casting="same_kind")
     else:
-        np.add.reduce(x, axes, x.dtype, out, keepdims=True)
+        accurate = pairwise or short or x.dtype.kind not in "fc"
+        np.add.reduce(x if accurate else _folded(x, axes), axes, x.dtype, out, keepdims=True)
+
+
+def _folded(x: Array, axes: tuple[int, ...]) -> Array:
+    """Add halves until few terms are left, for a dtype that has no wider one."""
+    while math.prod([x.shape[axis] for axis in axes]) > _SHORT_SUM:
+        axis = max(axes, key=x.shape.__getitem__)
+        first, second = np.array_split(x, 2, axis)
+        x = first.copy()
+        x[(slice(None),) * axis + (slice(second.shape[axis]),)] += second
+    return x
 
 
 def _matmul(x: Array, y: Array, out: Array) -> None:

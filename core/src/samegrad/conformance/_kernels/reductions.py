@@ -51,7 +51,7 @@ class Reduction(Kernel):
                 if draw.fits(shape):
                     yield draw.dense(*over(draw.values(shape), axis))
         if self.name == "sum" and draw.dtype.kind == "f":  # one running total drifts, or stalls
-            length = min(draw.limit, 1 << 21) // 2
+            length = min(draw.limit, 1 << 20) if draw.limit > 300 else 150  # float64 drifts too far from 9,000 on
             for long, axis in (((length,), 0), ((length, 2), 0), ((2, length), 1)):
                 yield draw.dense(*over(np.full(long, 0.01, draw.dtype), axis))
 
