@@ -1,8 +1,9 @@
 """Turn traced calls into programs, one for each stretch of calls on one device."""
 
 import itertools
+import operator
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from .._arrays import dispatch, operations
@@ -77,14 +78,15 @@ class Routine:
                 program = Program(tuple(_passed(part)), tuple(part))
                 executable = _executable(device, program, compiled) if device else _Transfer(part[0], specs)
                 self.stages.append(Stage(device, program, executable, [self.slot_of[b] for b in program.passed]))
+        self._steps = [(stage.executable, _picker(stage.slots)) for stage in self.stages]
 
     def may_have_written(self, error: MemoryError) -> bool:
         """Whether `run` may have changed a supplied buffer before it raised that. A compiled program has not."""
         return len(self.stages) > 1 or AFTER_WRITES in getattr(error, "__notes__", ())
 
     def run(self, handles: Sequence[Any]) -> None:
-        for _, _, executable, slots in self.stages:
-            executable([*map(handles.__getitem__, slots)])
+        for executable, pick in self._steps:
+            executable([*pick(handles)])
 
     def run_timed(self, name: str, handles: Sequence[Any]) -> None:
         for stage in self.stages:
@@ -136,6 +138,13 @@ def no_room_for_program(device: Device, cause: MemoryError) -> OutOfMemoryError:
     if isinstance(cause, OutOfMemoryError):
         return cause
     return OutOfMemoryError(f"out of memory on {device} for the temporaries of a program: {cause}")
+
+
+def _picker(slots: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """What takes those items out of a sequence. Given one index, `itemgetter` would return the bare item."""
+    if len(slots) > 1:
+        return operator.itemgetter(*slots)
+    return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 def _executable(device: Device, program: Program, compiled: bool) -> Executable:

@@ -1,6 +1,7 @@
 """What must hold, beyond the key of the arguments, for a trace to stand for another call."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from .._arrays.array import Array
 from .._autograd.tape import Leaf, Node, recording
@@ -17,7 +18,6 @@ class Conditions:
 
     def __init__(self, call: Arguments, tracer: Tracer, stand_ins: StandIns) -> None:
         floor = recording.get() or 0
-        self.bindings: list[Binding] = []
         self._identities: list[tuple[Tensor, Node | None, Window | None]] = []
         self._standings: list[tuple[Tensor, Hashable]] = []
         # Memory may be both an argument and captured only if it is just read, and has no place on the tape.
@@ -42,6 +42,14 @@ class Conditions:
         pins = [flags[id(guard.owner)] for guard in self._guards if id(guard.owner) in flags] + self.clashes(call)
         if pins:
             raise Pin(*pins)
+        self.watch([])
+
+    def watch(self, bindings: list[Binding]) -> None:
+        """Let these be the bindings that must hold."""
+        self._bindings = bindings
+        # Python unpacks a plain tuple twice as fast as a named one, and a model has hundreds of these.
+        self._plain_guards: list[tuple[Any, ...]] = [tuple(guard) for guard in self._guards]
+        self._plain_bindings: list[tuple[Any, ...]] = [tuple(binding) for binding in bindings]
 
     def hold(self, call: Arguments) -> bool:
         for tensor, node, window in self._identities:
@@ -50,7 +58,7 @@ class Conditions:
         for tensor, expected in self._standings:
             if standing(tensor._node, recording.get() or 0) != expected:
                 return False
-        for owner, name, value in self._guards:
+        for owner, name, value in self._plain_guards:
             now = getattr(owner, name)
             if now is not value and not equal_values(now, value):
                 return False
@@ -58,14 +66,14 @@ class Conditions:
             if region[0] in self._captured and self.clashes(call):
                 return False
         try:  # the usual outcome, spelt out
-            for get, owner, key, value in self.bindings:
+            for get, owner, key, value in self._plain_bindings:
                 if get(owner, key) is not value:
                     break
             else:
                 return True
         except (LookupError, AttributeError):
             return False
-        return all(map(Binding.holds, self.bindings))
+        return all(map(Binding.holds, self._bindings))
 
     def broken(self) -> tuple[list[Tensor], list[Guard], list[Binding]]:
         """All but the clashes for which `hold` is false: tensors that moved on the tape, guards and bindings."""
@@ -73,7 +81,7 @@ class Conditions:
         moved += [x for x, then in self._standings if standing(x._node, recording.get() or 0) != then]
         states = [(guard, getattr(guard.owner, guard.name)) for guard in self._guards]
         guards = [guard for guard, now in states if now is not guard.value and not equal_values(now, guard.value)]
-        return moved, guards, [binding for binding in self.bindings if not binding.holds()]
+        return moved, guards, [binding for binding in self._bindings if not binding.holds()]
 
     def clashes(self, call: Arguments) -> list[Array]:
         """The storages that are both an argument's and captured, where that matters."""

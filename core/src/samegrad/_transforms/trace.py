@@ -3,7 +3,6 @@
 import contextvars
 import functools
 import gc
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -32,10 +31,10 @@ from .shadow.routines import run_checked
 from .stand_ins import StandIns
 from .tapes import Compiler
 
-_storage, _start = operator.itemgetter(0), operator.itemgetter(1)
-
 _Entry = Touch | tuple[int, str, int]
 """An entry of the journal, with places in the blueprint for the objects of an assignment."""
+_Effect = tuple[int, str | None, Any]
+"""What an entry does in a call: an assignment as it is, or for a touch, the buffer's slot, `None` and the extent."""
 
 
 class Trace:
@@ -62,9 +61,9 @@ class Trace:
         stored = [(draftsman.keep_alive(x), x) for x in _survivors(tracer)]
         self._shells = {index: x for index, x in stored if index is not None}
         self._blueprint = draftsman.complete()
-        if reach is not None:
-            self.conditions.bindings = reach.bindings(lambda x: x._array.storage in tracer.captured)
-        self.reusable = not self._shells and all(map(Binding.holds, self.conditions.bindings))
+        bindings = [] if reach is None else reach.bindings(lambda x: x._array.storage in tracer.captured)
+        self.conditions.watch(bindings)
+        self.reusable = not self._shells and all(map(Binding.holds, bindings))
 
         fed = [buffer for _, buffer in tracer.on_host if buffer is not None]
         supplied = [*self._arguments, *tracer.captured.values(), *fed]
@@ -77,7 +76,7 @@ class Trace:
         self._written = [slot for slot, buffer in enumerate(supplied) if buffer in tracer.written]
         self._zeros = [0] * (len(self.routine.slot_of) - len(self._arguments))
         self._checks = tracer.checks
-        self._outcome = _last_of_each_target(self._journal)
+        self._outcome = self._by_slot(_last_of_each_target(self._journal))
 
     def is_answered_by(self, call: Arguments) -> bool:
         """Whether what the function consulted has the same answers now. Ask last, when all else holds."""
@@ -87,13 +86,18 @@ class Trace:
         frame = Frame()
         frame.call, frame.shells, frame.slot_of = call, self._shells, self.routine.slot_of
         self._blueprint.begin(frame)
-        storages = frame.storages = [*map(_storage, call.regions), *self._captured]
-        frame.starts = [*map(_start, call.regions), *self._zeros]
+        storages = frame.storages = []
+        starts = frame.starts = []
+        for storage, start, _ in call.regions:
+            storages.append(storage)
+            starts.append(start)
+        storages += self._captured
+        starts += self._zeros
         handles = call.handles + self._captured_handles
         for action, buffer in self._on_host:
             array = action()
             if buffer is not None:
-                frame.starts[len(storages)] = array.layout.offset
+                starts[len(storages)] = array.layout.offset
                 storages.append(array.storage)
                 handles.append(array.handle)
         for spec in self.routine.allocated:
@@ -164,7 +168,7 @@ class Trace:
             if reached or isinstance(error, IndexingError):
                 # The writes before the call that raised were made, so what the host knows of them must follow.
                 done, made = self._journal[: max(reached, default=0)], {index for index, _ in self._blueprint.after}
-                self._replay([e for e in done if isinstance(e, Touch) or e[2] not in made], frame)
+                _replay(self._by_slot([e for e in done if isinstance(e, Touch) or e[2] not in made]), frame)
                 raise
             if not self._written or active_checker() is not None:
                 raise
@@ -172,7 +176,7 @@ class Trace:
                 raise
             raise partly_written("the tensors that a compiled function updates", error) from error
         self._blueprint.finish(frame)
-        self._replay(self._outcome, frame)
+        _replay(self._outcome, frame)
 
     def _detour(self, frame: Frame) -> None:
         """Run the routine as one call, which a checkpoint can note, shadow mode can check and a profile can time."""
@@ -191,14 +195,17 @@ class Trace:
             Launch(PROGRAM, tuple([arrays[at] for at in read]), (run,), tuple([arrays[at] for at in changed]))
         )
 
-    def _replay(self, entries: Iterable[_Entry], frame: Frame) -> None:
-        for entry in entries:
-            if type(entry) is Touch:
-                slot, (start, stop) = frame.slot_of[entry[0]], entry[1]
-                after_write(frame.storages[slot], (start + frame.starts[slot], stop + frame.starts[slot]))
-            else:
-                owner, name, value = entry  # type: ignore[misc]
-                setattr(frame.objects[owner], name, frame.objects[value])
+    def _by_slot(self, entries: Iterable[_Entry]) -> list[_Effect]:
+        return [(self.routine.slot_of[e.buffer], None, e.extent) if isinstance(e, Touch) else e for e in entries]
+
+
+def _replay(effects: list[_Effect], frame: Frame) -> None:
+    for place, name, value in effects:
+        if name is None:
+            start = frame.starts[place]
+            after_write(frame.storages[place], (value[0] + start, value[1] + start) if start else value)
+        else:
+            setattr(frame.objects[place], name, frame.objects[value])
 
 
 def _run_routine(routine: Routine, name: str, slots: list[int], inputs: Sequence[Array], outs: Sequence[Array]) -> None:
