@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import samegrad as sg
-from samegrad.kit import threads
+from samegrad.kit import processors, threads
 
 V1, V2 = "cgroup cgroup rw,cpu,cpuacct", "cgroup2 cgroup2 rw"
 
@@ -19,7 +19,7 @@ def version_1(folder, quota):
 def eight_processors(monkeypatch, tmp_path):
     monkeypatch.delenv("SAMEGRAD_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(threads, "_PROCESS", tmp_path)
+    monkeypatch.setattr(processors, "_PROCESS", tmp_path)
     monkeypatch.setattr(threads, "chosen", None)
 
 

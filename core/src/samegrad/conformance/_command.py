@@ -1,7 +1,6 @@
 """`samegrad conformance`: run the checks with a progress bar, and report."""
 
 import json
-import os
 import re
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 
 from ..contract.errors import InvalidValueError
+from ..kit.processors import usable_processors
 from ._levels import select
 from ._page import as_html
 from ._report import STATUSES, Report, Result
@@ -32,7 +32,7 @@ def conformance(settings: Settings, jobs: int | None, json_path: Path | None, ht
             raise InvalidValueError(
                 f"cannot write {path}: " + ("it is a folder" if path.is_dir() else "no such folder")
             )
-    report = _run(settings, jobs or min(os.cpu_count() or 1, 4))
+    report = _run(settings, jobs or min(usable_processors(), 4))
     _show(report)
     if json_path:
         json_path.write_text(json.dumps(report.as_json(), indent=1) + "\n", "utf-8")

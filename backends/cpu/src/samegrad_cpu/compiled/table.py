@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samegrad.contract import Buffer, OutOfMemoryError, Role, View
-from samegrad.kit import threads
 from samegrad.kit.codegen.sweep_source import CFunction
 from samegrad.kit.memory import plan_arena
+from samegrad.kit.processors import usable_processors
 
 from . import sanitizer
 from .libraries import Function, Routine, libraries_of
@@ -22,7 +22,7 @@ _CACHE_LINE = 64
 # An array object holds the address of its data first, which is part of NumPy's binary interface.
 _DATA_FIELD = object.__basicsize__
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
-_processors = functools.cache(threads.usable_processors)  # finding them takes longer than linking a short table
+_processors = functools.cache(usable_processors)  # finding them takes longer than linking a short table
 
 
 class Table:
