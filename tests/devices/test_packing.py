@@ -10,7 +10,7 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
-from samegrad._devices.packing import first_output
+from samegrad._devices.hook_arguments import first_output
 from samegrad._devices.validation import HOOKS
 from samegrad.contract import Role, hookimpl
 from tests.devices.smallest import DEVICE, Opaque, Smallest, UndeclaredError, kernel, make_device

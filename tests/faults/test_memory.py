@@ -21,7 +21,7 @@ from tests.environment import CHECKOUT, FULL
 FINITE = {
     *("_recipe.cached", "templates.template", "grid_rows._block_functions", "grid._tile_functions"),
     *("sweep_source.c_preamble", "expressions.header", "plugins.installed", "plugins.offered"),
-    *("packing.first_output", "_errors._twin_type", "context._gpus", "promotion.promote", "boxes.unit"),
+    *("hook_arguments.first_output", "_errors._twin_type", "context._gpus", "promotion.promote", "boxes.unit"),
     *("steps.runner_unit", "steps._indexing_unit", "steps._matmul_unit", "toolchain._probe", "layer_norm._unit"),
     *("tiling.second_cache_bytes", "blas.library"),
     "executor.resized",  # it lasts for one call

@@ -3,7 +3,7 @@
 import numpy as np
 
 import samegrad as sg
-from samegrad._arrays.dispatch import hook_arguments
+from samegrad._devices.hook_arguments import hook_arguments
 from samegrad._devices.validation import resolve_hooks
 from samegrad.contract import DeviceInfo
 from samegrad.contract.dtypes import ALL_DTYPES

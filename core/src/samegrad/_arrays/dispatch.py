@@ -1,20 +1,19 @@
 """The one place where kernels are called."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._devices.hook_arguments import INDEXED_KERNELS, hook_arguments
 from .._devices.validation import REQUIRED_HOOKS
 from ..contract import Error, Layout
 from ..contract.errors import DeviceError, OutOfMemoryError, TraceError
 from .array import Array, Spec, spec_of
 from .interception import interceptor
 from .monitors import PROGRAM, TRANSFER, Launch, Log, active_checker, checked_by, detoured, logged_by, logs, timer
-
-INDEXED_KERNELS = frozenset({"gather", "scatter", "scatter_add"})
 
 decompositions: dict[str, Callable[..., None]] = {}
 """For each optional kernel, a function of its inputs and `out` that needs only the required ones."""
@@ -114,13 +113,6 @@ def _execute(launch: Launch) -> bool:
     kernel, inputs, parameters, outs = launch
     arguments = hook_arguments(kernel, [x.handle for x in inputs], parameters, [out.handle for out in outs])
     return _run(kernel, inputs, outs[0], arguments)
-
-
-def hook_arguments(
-    kernel: str, inputs: Sequence[Any], parameters: Sequence[Any], outs: Sequence[Any]
-) -> tuple[Any, ...]:
-    """The parts of a call as its hook takes them."""
-    return (*((inputs[0], tuple(inputs[1:])) if kernel in INDEXED_KERNELS else inputs), *parameters, *outs)
 
 
 def unary(kernel: str, x: Array) -> Array:

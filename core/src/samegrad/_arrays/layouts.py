@@ -8,6 +8,7 @@ from typing import Any
 
 from ..contract import Layout, Shape
 from ..contract.errors import AxisError, InvalidTypeError, InvalidValueError, index_out_of_range
+from ..kit.reshaping import reshape as reshape
 
 Axes = int | Sequence[int] | None
 ShapeLike = int | Sequence[int]
@@ -133,28 +134,6 @@ def _inferred_shape(lengths: tuple[int, ...], old: Shape) -> Shape:
     if math.prod(result) != size or any(length < 0 for length in result):
         raise InvalidValueError(f"cannot reshape a tensor of shape {old} to {lengths}")
     return checked_shape(result)
-
-
-@functools.lru_cache(maxsize=1024)
-def reshape(layout: Layout, shape: Shape) -> Layout | None:
-    """The same elements in the same order with another shape, or None if strides cannot express that."""
-    if layout.is_dense:
-        return Layout.dense(shape, layout.offset)
-    old = [(length, stride) for length, stride in zip(*layout[:2], strict=True) if length != 1]
-    strides = []
-    run, step = 1, 1  # what is left of an evenly spaced run of elements, and its spacing
-    for length in reversed(shape):
-        while run % length:
-            old_length, old_stride = old.pop()
-            if run == 1:
-                step = old_stride
-            elif old_stride != run * step:
-                return None
-            run *= old_length
-        strides.append(step)
-        run //= length
-        step *= length
-    return Layout(shape, tuple(reversed(strides)), layout.offset)
 
 
 def through(window: Layout, layout: Layout) -> Layout | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from .._arrays import operations
 from .._arrays.array import spec_of
-from .._arrays.dispatch import INDEXED_KERNELS
 from .._devices.device import Device
+from .._devices.hook_arguments import INDEXED_KERNELS
 from ..contract import Buffer, Layout, Program, View
 from ..contract.errors import DeviceError, OutOfMemoryError
 

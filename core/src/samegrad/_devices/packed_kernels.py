@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ..contract import Array, Buffer, DType, Executable, Imported, Layout, Program, Role, Shape, View
 from ..contract.errors import ExchangeError
-from .packing import Step, pack_program, packed_steps, replaced, views_in
+from .hook_arguments import among, mapped
+from .packing import Step, pack_program, packed_steps
 from .validation import Kernels
 
 
@@ -52,11 +53,12 @@ class PackedKernels:
         steps = list(packed_steps(kernel, arguments))
         memory: dict[Buffer, _Memory] = {}
         arrays = {}
-        for x in dict.fromkeys(x for step in steps for x in views_in(step.arguments)):
+        for x in dict.fromkeys(x for step in steps for x in among(step.arguments, View)):
             if x.buffer not in memory:
                 memory[x.buffer] = x.buffer if isinstance(x.buffer, _Memory) else self._temporary(x)
             arrays[x] = self._array(View(memory[x.buffer], x.layout))
-        return functools.partial(self._run, [Step(name, replaced(views, arrays)) for name, views in steps])
+        calls = [Step(name, mapped(views, View, arrays.__getitem__)) for name, views in steps]
+        return functools.partial(self._run, calls)
 
     def _call(self, kernel: str, *arguments: Any) -> Any:
         return self.stage(kernel, *arguments)()

@@ -1,7 +1,5 @@
 """Turn a call with any strides into calls in which only `copy` has them, for a device that is not `strided`."""
 
-import functools
-import inspect
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..contract import Buffer, Call, DType, Layout, Program, Role, View
-from .validation import HOOKS
-
-_SCATTERS = ("scatter", "scatter_add")
+from .hook_arguments import SCATTERS, among, first_output, hook_arguments, mapped
 
 
 class Step(NamedTuple):
@@ -25,10 +21,9 @@ def pack_program(program: Program) -> Program:
     """The same program with its packing spelt out, so that the memory for it is planned with the rest."""
     calls = []
     for call in program.calls:
-        indexed = call.kernel in ("gather", *_SCATTERS)
-        inputs = (call.inputs[0], call.inputs[1:]) if indexed else call.inputs
-        for kernel, arguments in packed_steps(call.kernel, (*inputs, *call.parameters, call.out)):
-            *views, out = views_in(arguments)
+        given = hook_arguments(call.kernel, call.inputs, call.parameters, [call.out])
+        for kernel, arguments in packed_steps(call.kernel, given):
+            *views, out = among(arguments, View)
             own = kernel == call.kernel
             calls.append(Call(kernel, tuple(views), out, call.parameters if own else (), call.origin if own else ""))
     return Program(program.passed, tuple(calls))
@@ -40,41 +35,22 @@ def packed_steps(kernel: str, arguments: tuple[Any, ...]) -> Iterator[Step]:
         yield Step(kernel, arguments)
     elif kernel == "gather" and _reach_in(arguments[0], arguments[1], arguments[2]):
         yield from _by_positions(kernel, arguments[0], arguments[1], arguments[2])
-    elif kernel in _SCATTERS and _reach_in(arguments[2], arguments[1], arguments[0]):
+    elif kernel in SCATTERS and _reach_in(arguments[2], arguments[1], arguments[0]):
         yield from _by_positions(kernel, arguments[2], arguments[1], arguments[0])
     else:
         yield from _through_copies(kernel, arguments)
 
 
-def views_in(arguments: tuple[Any, ...]) -> Iterator[View]:
-    for argument in arguments:
-        if isinstance(argument, View):
-            yield argument
-        elif type(argument) is tuple:
-            yield from views_in(argument)
-
-
-def replaced(arguments: tuple[Any, ...], by: dict[View, Any]) -> tuple[Any, ...]:
-    return tuple([by[x] if isinstance(x, View) else replaced(x, by) if type(x) is tuple else x for x in arguments])
-
-
-@functools.cache
-def first_output(kernel: str) -> int:
-    """Where the outputs begin among the arguments of a hook: they come last, and their names tell."""
-    names = list(inspect.signature(HOOKS[kernel]).parameters)
-    return next((at for at, name in enumerate(names) if name.startswith(("out", "grad_"))), len(names) - 1)
-
-
 def _through_copies(kernel: str, arguments: tuple[Any, ...]) -> Iterator[Step]:
     split = first_output(kernel)
     # Equal views share a copy, so that a call in place stays in place.
-    dense = {x: _dense(x) if x.layout.is_dense else _new(x.buffer.dtype, x.layout) for x in views_in(arguments)}
-    only_written = split == len(arguments) - 1 and kernel not in _SCATTERS
-    for x in dict.fromkeys(views_in(arguments[:split] if only_written else arguments)):
+    dense = {x: _dense(x) if x.layout.is_dense else _new(x.buffer.dtype, x.layout) for x in among(arguments, View)}
+    only_written = split == len(arguments) - 1 and kernel not in SCATTERS
+    for x in dict.fromkeys(among(arguments[:split] if only_written else arguments, View)):
         if dense[x].buffer is not x.buffer:
             yield Step("copy", (x, dense[x]))
-    yield Step(kernel, replaced(arguments, dense))
-    for x in views_in(arguments[split:]):
+    yield Step(kernel, mapped(arguments, View, dense.__getitem__))
+    for x in among(arguments[split:], View):
         if dense[x].buffer is not x.buffer and not x.layout.repeats:
             yield Step("copy", (dense[x], x))
 

@@ -9,10 +9,11 @@ import numpy as np
 import samegrad as sg
 
 from .._devices.accuracy import Host
+from .._devices.hook_arguments import mapped
 from ..contract import Layout, Program, Shape
 from ..contract.errors import IndexingError
 from ._kernels.checking import check_call, failure_of
-from ._kernels.invocation import Invocation, Strided, mapped, window
+from ._kernels.invocation import Invocation, Strided, window
 from ._kernels.judging import raising, wrong_values
 from ._kernels.memory import check_foundations
 from ._kernels.table import KERNELS

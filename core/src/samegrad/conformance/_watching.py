@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._devices.device import Device
+from .._devices.hook_arguments import among, mapped
 from ..contract import Array, DType, Executable, Layout, Program, Shape
-from ._kernels.invocation import among, mapped
 from ._outcomes import BlockedError, Failure, FailureError, Signature
 
 _name_of = functools.cache(lambda dtype: str(dtype.name))

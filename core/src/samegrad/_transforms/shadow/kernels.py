@@ -12,6 +12,7 @@ from ..._arrays.monitors import Launch
 from ..._autograd import provenance
 from ..._devices.accuracy import Host, kernel_misses, misses
 from ..._devices.device import Device
+from ..._devices.hook_arguments import hook_arguments
 from ...contract.errors import IndexingError
 from ...contract.tolerances import KERNEL_TOLERANCES
 from .mirrors import Backup, download, unwatched
@@ -50,7 +51,7 @@ class Shadow:
             except IndexingError as error:
                 raise case.failure(f"only {device} raised an error: {error}") from None
             got = list(map(download, outs))
-            arguments = dispatch.hook_arguments(kernel, before, parameters, priors)
+            arguments = hook_arguments(kernel, before, parameters, priors)
             for at, wrong in enumerate(_disagreements(kernel, arguments, got, wanted)):
                 if wrong.any():
                     raise case.mismatch(case.outputs[at], got[at], wanted[at], wrong)

@@ -9,6 +9,7 @@ from ..._arrays import dispatch, monitors, operations, ordering, scans
 from ..._arrays.array import Array, spec_of
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
+from ..._devices.hook_arguments import INDEXED_KERNELS
 from ...contract import DType
 from ...contract.errors import DeviceError, InvalidTypeError
 
@@ -23,7 +24,7 @@ def expected(
 ) -> list[Host]:
     """What the kernel leaves in arrays like `outs`, which stay as they are."""
     # Two devices need not index with the same dtype.
-    first_index = 1 if kernel in dispatch.INDEXED_KERNELS else 0 if kernel == "check_index" else len(inputs)
+    first_index = 1 if kernel in INDEXED_KERNELS else 0 if kernel == "check_index" else len(inputs)
     index = reference._index_dtype
     dtypes = [x.dtype if at < first_index else index for at, x in enumerate(inputs)]
     out_dtypes = [index if kernel in _GIVE_INDICES else out.dtype for out in outs]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays import dispatch
 from ..._devices.accuracy import Host, widened
 from ..._devices.device import Device
+from ..._devices.hook_arguments import INDEXED_KERNELS
 from ..._devices.validation import HOOKS
 from ...contract import Error
 from .reference import READ_OUT
@@ -53,7 +53,7 @@ class Case:
         priors: Sequence[Host],
     ) -> Case:
         names = list(inspect.signature(HOOKS[kernel]).parameters)
-        if kernel in dispatch.INDEXED_KERNELS:
+        if kernel in INDEXED_KERNELS:
             names[1:2] = [f"{names[1]}{at}" for at in range(len(inputs) - 1)]
         given = [*inputs, *parameters, *(priors if kernel in READ_OUT else ())]
         return Case(kernel, device, reference, origin, dict(zip(names, given, strict=False)), names[-len(priors) :])

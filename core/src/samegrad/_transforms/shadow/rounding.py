@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._arrays import dispatch
 from ..._devices.accuracy import Host, error_scales, misses, widened
 from ..._devices.device import Device
+from ..._devices.hook_arguments import hook_arguments
 from ...contract import Call, Program, View
 from ...contract.tolerances import ACCUMULATED, KERNEL_TOLERANCES
 from .kernels import slack
@@ -78,7 +78,7 @@ def _shaken(
 ) -> Host:
     if call.kernel not in KERNEL_TOLERANCES or result.dtype.kind not in "fc":
         return result
-    arguments = dispatch.hook_arguments(call.kernel, inputs, call.parameters, [prior])
+    arguments = hook_arguments(call.kernel, inputs, call.parameters, [prior])
     size = np.fmax(np.abs(widened(result)), error_scales(call.kernel, arguments, [result])[0])
     if call.kernel in ("add", "subtract"):  # fused with a product, it sees that product unrounded
         size = np.abs(widened(inputs[0])) + np.abs(widened(inputs[1]))

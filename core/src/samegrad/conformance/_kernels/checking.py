@@ -8,11 +8,12 @@ import numpy as np
 
 from ..._devices import selection
 from ..._devices.device import Device
+from ..._devices.hook_arguments import mapped
 from ..._devices.validation import HOOKS
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .._outcomes import Failure, FailureError, LackingError
 from . import wording
-from .invocation import Invocation, Strided, mapped
+from .invocation import Invocation, Strided
 from .judging import Finding, examine
 from .running import Runner
 from .shrinking import shrink

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
+from ..._devices.hook_arguments import mapped
 from ...contract import DType, Layout, Shape, dtypes
 from .._settings import Settings
-from .invocation import Invocation, Strided, holding, laid_out, mapped
+from .invocation import Invocation, Strided, holding, laid_out
 
 _STYLES = ("reversed", "gapped", "permuted", "broadcast")
 _BLOCKS = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)

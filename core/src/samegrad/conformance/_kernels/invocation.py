@@ -1,14 +1,13 @@
 """One call of a kernel, with its arrays on the host."""
 
 import functools
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..._devices.accuracy import Host
-from ..._devices.packing import first_output
+from ..._devices.hook_arguments import SCATTERS, among, first_output, mapped
 from ...contract import Layout
 from ...contract.errors import InvalidValueError
 
@@ -67,21 +66,6 @@ def window(memory: Host, layout: Layout) -> Host:
     return np.ndarray(layout.shape, memory.dtype, memory, layout.offset * width, strides)
 
 
-def mapped(arguments: tuple[Any, ...], kind: type, change: Callable[[Any], Any]) -> tuple[Any, ...]:
-    """A hook's arguments with each array replaced, also within a tuple of indices."""
-    return tuple(
-        [change(x) if isinstance(x, kind) else mapped(x, kind, change) if type(x) is tuple else x for x in arguments]
-    )
-
-
-def among(arguments: tuple[Any, ...], kind: type) -> Iterator[Any]:
-    for x in arguments:
-        if isinstance(x, kind):
-            yield x
-        elif type(x) is tuple:
-            yield from among(x, kind)
-
-
 @dataclass(frozen=True)
 class Invocation:
     """A hook's arguments, with a `Strided` for each array. One that is passed twice is the same view."""
@@ -113,7 +97,7 @@ class Invocation:
 
     def reads(self, x: Strided) -> bool:
         """Whether the values of `x` matter. The scatters keep what they do not touch."""
-        return x in self.inputs or self.kernel in ("scatter", "scatter_add")
+        return x in self.inputs or self.kernel in SCATTERS
 
     def replacing(self, changes: dict[Strided, Strided]) -> "Invocation":
         return Invocation(self.kernel, mapped(self.arguments, Strided, lambda x: changes.get(x, x)))

@@ -4,9 +4,10 @@ import numpy as np
 
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
+from ..._devices.hook_arguments import mapped
 from ...contract import Array
 from .._outcomes import BlockedError, Failure, FailureError
-from .invocation import Invocation, Strided, mapped
+from .invocation import Invocation, Strided
 from .judging import Finding, wrong_values
 from .memory import Bench
 from .table import KERNELS

@@ -10,10 +10,11 @@ from ..._arrays import dispatch
 from ..._arrays.array import Array, spec_of
 from ..._devices.accuracy import Host
 from ..._devices.device import Device
+from ..._devices.hook_arguments import among, mapped
 from ..._devices.validation import HOOKS
 from ...contract import Buffer, Call, DType, Executable, Program, Role, View
 from .._outcomes import HaltError, LackingError
-from .invocation import Invocation, Strided, among, mapped, window
+from .invocation import Invocation, Strided, window
 
 ORIGIN = "in the conformance suite"
 _GUARD = 67

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..._devices.accuracy import Host
+from ..._devices.hook_arguments import mapped
 from ..._devices.validation import HOOKS
-from .invocation import Invocation, Strided, mapped
+from .invocation import Invocation, Strided
 from .running import names_of
 from .shrinking import PERIOD, period
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ...contract import Buffer, Call, Layout, Program, Role, Shape, View
 from ...contract.optional import WINDOW_KERNELS
+from ..reshaping import reshape
 
 REDUCTIONS = frozenset({"sum", "max"})
 LONE_KERNELS = frozenset({"matmul", "gather", "scatter", "scatter_add", "check_index", *WINDOW_KERNELS})
@@ -189,26 +190,8 @@ def _as_loop(call: Call) -> Call:
 def _reshaped_call(call: Call, shape: Shape) -> Call | None:
     views = []
     for buffer, layout in (*call.inputs, call.out):
-        reshaped = _reshaped(layout, shape)
+        reshaped = reshape(layout, shape)
         if reshaped is None:
             return None
         views.append(View(buffer, reshaped))
     return Call(call.kernel, tuple(views[:-1]), views[-1], origin=call.origin)
-
-
-def _reshaped(layout: Layout, shape: Shape) -> Layout | None:
-    """The same elements in the same order under another shape, if strides can express that."""
-    old = list(zip(layout.shape, layout.strides, strict=True))
-    strides = []
-    run, stride = 1, 0  # evenly spaced elements that no new axis has taken yet
-    for length in reversed(shape):
-        while run % length:
-            old_length, old_stride = old.pop()
-            if run == 1:
-                stride = old_stride
-            elif old_stride != run * stride:
-                return None
-            run *= old_length
-        strides.append(stride)
-        run, stride = run // length, stride * length
-    return Layout(shape, tuple(reversed(strides)), layout.offset)
