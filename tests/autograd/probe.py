@@ -2,7 +2,7 @@
 
 import weakref
 
-import samegrad as sg
+from samegrad._devices.device import new_device
 from samegrad._devices.validation import resolve_hooks
 from samegrad.contract import DeviceInfo
 from tests.devices.plugin import Sound
@@ -15,7 +15,7 @@ class Probe:
         self.live = 0
         self.reset()
         hooks = {name: self._watched(name, hook) for name, hook in resolve_hooks(Sound()).items()}
-        self.device = sg.Device("probe", 0, DeviceInfo(description="probe"), hooks)
+        self.device = new_device("probe", 0, DeviceInfo(description="probe"), hooks)
 
     def reset(self):
         self.calls, self.before = [], lambda name: None

@@ -6,7 +6,7 @@ import itertools
 from pathlib import Path
 
 from samegrad import contract
-from samegrad.contract import device_info, layout, optional, program, required, tolerances
+from samegrad.contract import device_info, dtypes, layout, optional, program, required, tolerances
 
 PAGE = Path(__file__).parents[2] / "docs" / "contract.md"
 COMMAND = "python -m tests.contract.reference"
@@ -20,10 +20,15 @@ def page():
         inspect.getdoc(contract).split("\n\n", 1)[1],
         "## Devices",
         *_classes(device_info),
+        "### Dtypes",
+        "\n".join(_names(dtypes, name) for name in ("REQUIRED_DTYPES", "BASIC_DTYPES", "COMPLEX_DTYPES")),
         "## Required hooks",
         *_hooks(required),
         "## Optional hooks",
         *_hooks(optional),
+        *_classes(optional),
+        "### Complex values",
+        "\n".join(_names(optional, name) for name in ("COMPLEX_KERNELS", "COMPLEX_FUNCTIONS")),
         "## Tolerances",
         *_tolerances(),
         "## Programs",
@@ -57,6 +62,12 @@ def _classes(module):
         elif isinstance(node, ast.AnnAssign) and text:
             yield f"### {node.target.id}"
             yield text
+
+
+def _names(module, name):
+    values = getattr(module, name)
+    names = sorted(map(str, values)) if isinstance(values, frozenset) else map(str, values)
+    return f"- `{name}`: {', '.join(names)}"
 
 
 def _member(node, text):

@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 from samegrad import kit
-from samegrad._devices.device import Device
+from samegrad._devices.device import new_device
 from samegrad._devices.validation import HOOKS, REQUIRED_HOOKS, resolve_hooks
 from samegrad.contract import CONTRACT_VERSION, DeviceInfo, Layout, dtypes, hookimpl
 
@@ -88,7 +88,7 @@ Smallest = type("Smallest", (_Own,), {name: kernel(name) for name in REQUIRED_HO
 def make_device(plugin=None, name="smallest"):
     """A `Device` made directly, since an entry point would show it to the tests that list devices."""
     hooks = resolve_hooks(plugin or Smallest())
-    return Device(name, 0, hooks["devices"]()[0], hooks)
+    return new_device(name, 0, hooks["devices"]()[0], hooks)
 
 
 DEVICE = make_device()

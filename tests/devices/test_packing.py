@@ -10,6 +10,7 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
+from samegrad._devices.device import new_device
 from samegrad._devices.hook_arguments import first_output
 from samegrad._devices.validation import HOOKS
 from samegrad.contract import Role, hookimpl
@@ -50,7 +51,7 @@ class Counting(Smallest):
 
 
 def test_the_smallest_backend_refuses_what_it_did_not_declare():
-    careless = sg.Device("careless", 0, dataclasses.replace(DEVICE.info, strided=True), DEVICE._hooks)
+    careless = new_device("careless", 0, dataclasses.replace(DEVICE.info, strided=True), DEVICE._hooks)
     with pytest.raises(UndeclaredError, match="exp was given strides"):
         sg.exp(sg.ones((2, 3), device=careless).T)
     with pytest.raises(UndeclaredError, match="float64"):

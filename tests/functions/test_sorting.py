@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import samegrad as sg
-from samegrad._devices.device import Device
+from samegrad._devices.device import new_device
 from tests.operations.required_only import DEVICES
 
 
@@ -58,6 +58,6 @@ def test_no_decomposition_is_quadratic(function):
 
     plain, length = DEVICES["required"], 1 << 14
     kernels = {name: counted(kernel) for name, kernel in plain._kernels.items()}
-    function(sg.asarray(awkward(length), device=Device("counting", 0, plain.info, kernels)))
+    function(sg.asarray(awkward(length), device=new_device("counting", 0, plain.info, kernels)))
     assert length <= sum(written) < 4 * length * 14**2
     assert len(written) < 25 * 14**2

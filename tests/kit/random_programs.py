@@ -31,7 +31,7 @@ class _Generator(Builder):
         a, b, c = map(int, rng.integers(2, longest + 1, 3))
         self.shapes = [(a, b), (a, b), (b, a), (a * b,), (a, 1, b), (c % 4 + 2, a, b), (a, 1), (b,), ()]
         self.shape = self.shapes[0]
-        self.dtypes = [dtypes.float32, self.pick(dtypes.ALL_DTYPES)]
+        self.dtypes = [dtypes.float32, self.pick(dtypes.BASIC_DTYPES)]
         self.made = []
 
     def pick(self, options):

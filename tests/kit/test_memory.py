@@ -22,7 +22,7 @@ def test_random_lifetimes():
     rng = np.random.default_rng(0)
     steps, lives = [[] for _ in range(130)], {}
     for _ in range(300):
-        buffer = Buffer(dtypes.ALL_DTYPES[rng.integers(3)], int(2 ** rng.uniform(0, 10)))
+        buffer = Buffer(dtypes.BASIC_DTYPES[rng.integers(3)], int(2 ** rng.uniform(0, 10)))
         first = int(rng.integers(100))
         lives[buffer] = first, first + int(rng.integers(30))
         for at in lives[buffer]:
@@ -41,7 +41,7 @@ def test_temporaries_that_are_alive_together_lie_apart_in_an_arena(gap):
     rng = np.random.default_rng(0)
     steps, lives = [[] for _ in range(130)], {}
     for _ in range(200):
-        buffer = Buffer(dtypes.ALL_DTYPES[rng.integers(5)], int(2 ** rng.uniform(10, 22)))
+        buffer = Buffer(dtypes.BASIC_DTYPES[rng.integers(5)], int(2 ** rng.uniform(10, 22)))
         first = int(rng.integers(100))
         lives[buffer] = first, first + int(rng.integers(30))
         for at in lives[buffer]:

@@ -1,6 +1,6 @@
 """A backend with the required hooks and no other, on which every decomposition has to run."""
 
-from samegrad._devices.device import Device
+from samegrad._devices.device import new_device
 from samegrad._devices.validation import REQUIRED_HOOKS, resolve_hooks
 from samegrad.contract import DeviceInfo
 from tests.devices import smallest
@@ -11,6 +11,6 @@ assert _KERNELS.keys() == REQUIRED_HOOKS.keys()
 
 # Made directly, since an entry point would show them to the tests that list devices.
 DEVICES = {
-    "required": Device("required", 0, DeviceInfo(description="required hooks"), _KERNELS),
+    "required": new_device("required", 0, DeviceInfo(description="required hooks"), _KERNELS),
     "small": smallest.DEVICE,
 }

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 import samegrad as sg
+from samegrad._devices.device import new_device
 from samegrad.contract import DeviceInfo
 from samegrad.optim import _update
 from tests.autograd.leaves import assert_close, assert_equal, leaf, noise, refused, run, tensor
@@ -117,7 +118,7 @@ def out_of_memory():
 @pytest.mark.parametrize("strided", [True, False], ids=["strided", "packed"])
 def test_a_step_that_fails_can_be_repeated_and_is_taken_once(fault, make, strided):
     probe = Probe()
-    probe.device = sg.Device("probe", 0, DeviceInfo(description="probe", strided=strided), probe.device._hooks)
+    probe.device = new_device("probe", 0, DeviceInfo(description="probe", strided=strided), probe.device._hooks)
 
     def prepared():
         with sg.default_device(probe.device):

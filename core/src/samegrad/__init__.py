@@ -10,7 +10,7 @@ from ._autograd.backward import backward
 from ._autograd.tape import pause, record
 from ._autograd.tensor import Tensor
 from ._devices.device import Device
-from ._devices.selection import default_device, device, devices, set_default_device
+from ._devices.selection import default_device, device, devices, set_default_device, synchronize
 from ._functions import *  # noqa: F403 - the array functions, which that package lists
 from ._transforms.derivatives import grad, jvp, value_and_grad, vjp
 from ._transforms.shadow.mode import shadow
@@ -87,6 +87,7 @@ __all__ = [
     "set_default_device",
     "set_num_threads",
     "shadow",
+    "synchronize",
     "value_and_grad",
     "vjp",
 ]

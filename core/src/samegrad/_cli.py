@@ -122,7 +122,7 @@ def _show_devices(options: argparse.Namespace) -> int:
             continue
         for device in outcome:
             info = device.info
-            lacking = [str(dtype) for dtype in dtypes.ALL_DTYPES if dtype not in info.dtypes]
+            lacking = [str(dtype) for dtype in dtypes.BASIC_DTYPES if dtype not in info.dtypes]
             lacking += ["complex"] * (not any(dtype in info.dtypes for dtype in dtypes.COMPLEX_DTYPES))
             memory = f"{info.memory / 2**30:.1f} GiB" if info.memory else "-"
             held = f"all but {', '.join(lacking)}" if lacking else "all"

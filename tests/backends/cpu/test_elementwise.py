@@ -39,7 +39,7 @@ def repeated(values):
     return np.resize(values, len(values) + 128)
 
 
-@pytest.mark.parametrize("dtype", dtypes.ALL_DTYPES, ids=str)
+@pytest.mark.parametrize("dtype", dtypes.BASIC_DTYPES, ids=str)
 def test_exact_kernels(dtype):
     b = Builder()
     x, y = (b.argument(repeated(grid.ravel())) for grid in np.meshgrid(awkward(dtype), awkward(dtype)))
@@ -51,11 +51,11 @@ def test_exact_kernels(dtype):
     check(b)
 
 
-@pytest.mark.parametrize("dtype", dtypes.ALL_DTYPES, ids=str)
+@pytest.mark.parametrize("dtype", dtypes.BASIC_DTYPES, ids=str)
 def test_casts(dtype):
     b = Builder()
     x = b.argument(repeated(awkward(dtype)))
-    for target in dtypes.ALL_DTYPES:
+    for target in dtypes.BASIC_DTYPES:
         b.call("copy", x, out=b.result(x.layout.shape, target))
         if target.itemsize == dtype.itemsize and "b" not in (dtype.kind, target.kind):
             b.call("bitcast", x, out=b.result(x.layout.shape, target))

@@ -11,7 +11,7 @@ from .running import check, compiled, run
 CASES = [((9,), 1, 1), ((9,), 1, 40), ((5, 4), 2, 30), ((6, 3, 1, 5), 1, 8), ((4, 3, 600), 2, 9), ((900, 70), 1, 2000)]
 
 
-@pytest.mark.parametrize("dtype", dtypes.ALL_DTYPES, ids=str)
+@pytest.mark.parametrize("dtype", dtypes.BASIC_DTYPES, ids=str)
 def test_rows_under_any_strides(dtype):
     rng, b = np.random.default_rng(0), Builder()
     for shape, leading, count in CASES * 2:

@@ -19,7 +19,7 @@ def reduce_every_way(b, values, rng, kernels):
             b.call(kernel, x, out=out, parameters=(axes,))
 
 
-@pytest.mark.parametrize("dtype", dtypes.ALL_DTYPES, ids=str)
+@pytest.mark.parametrize("dtype", dtypes.BASIC_DTYPES, ids=str)
 def test_every_dtype(dtype):
     rng, b = np.random.default_rng(0), Builder()
     values = rng.integers(-120, 3, (37, 70)).astype(dtype)

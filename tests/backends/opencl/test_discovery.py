@@ -51,7 +51,7 @@ def test_work_group_size(kind, allowed, limit, size):
 )
 def test_float64_is_declared_only_if_present_and_not_masked(monkeypatch, mask, extensions, has):
     monkeypatch.setenv("SAMEGRAD_OPENCL_NO_FLOAT64", mask)
-    lacking = set(dtypes.ALL_DTYPES) - discovery.describe(hardware("GPU", extensions=extensions)).dtypes
+    lacking = set(dtypes.BASIC_DTYPES) - discovery.describe(hardware("GPU", extensions=extensions)).dtypes
     assert lacking == (set() if has else {dtypes.float64})
 
 

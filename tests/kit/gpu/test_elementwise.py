@@ -18,7 +18,7 @@ ROUNDED |= {"divide": 4, "pow": 17, "atan2": 7}
 
 
 def chosen(machine, *usual):
-    return [dtype for dtype in dtypes.ALL_DTYPES if dtype in machine.dtypes and (FULL or dtype.name in usual)]
+    return [dtype for dtype in dtypes.BASIC_DTYPES if dtype in machine.dtypes and (FULL or dtype.name in usual)]
 
 
 def awkward(dtype):

@@ -10,7 +10,7 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
-from samegrad._devices.device import Device
+from samegrad._devices.device import new_device
 from samegrad._devices.validation import resolve_hooks
 from samegrad.contract import DeviceInfo, hookimpl
 from samegrad.optim import SGD
@@ -20,7 +20,7 @@ from .comparing import counted, leaf, outcome, story, tensor
 
 
 def device_with(**hooks):
-    return Device("toy", 0, DeviceInfo(description="toy"), resolve_hooks(variant(**hooks)))
+    return new_device("toy", 0, DeviceInfo(description="toy"), resolve_hooks(variant(**hooks)))
 
 
 def trainer(weights, optimizer):

@@ -3,21 +3,22 @@
 import numpy as np
 
 import samegrad as sg
+from samegrad._devices.device import new_device
 from samegrad._devices.hook_arguments import hook_arguments
 from samegrad._devices.validation import resolve_hooks
 from samegrad.contract import DeviceInfo
-from samegrad.contract.dtypes import ALL_DTYPES
+from samegrad.contract.dtypes import BASIC_DTYPES
 from samegrad_cpu.backend import CpuBackend
 
 SOUND = {name: hook for name, hook in resolve_hooks(CpuBackend()).items() if name != "compile"}
 
 
-def suspect(compiles=None, dtypes=ALL_DTYPES, **hooks):
+def suspect(compiles=None, dtypes=BASIC_DTYPES, **hooks):
     """A NumPy device with some hooks replaced. If it `compiles`, its programs run with those kernels replaced too."""
     table = SOUND | hooks
     if compiles is not None:
         table["compile"] = lambda device, program: _interpreter(program, table | compiles)
-    return sg.Device("suspect", 0, DeviceInfo(description="under suspicion", dtypes=frozenset(dtypes)), table)
+    return new_device("suspect", 0, DeviceInfo(description="under suspicion", dtypes=frozenset(dtypes)), table)
 
 
 def scaled(kernel, factor, output=-1):

@@ -21,7 +21,7 @@ class CpuBackend(WindowKernels, LayerNormKernels):
 
     @hookimpl
     def devices(self) -> list[DeviceInfo]:
-        held = frozenset((*dtypes.ALL_DTYPES, *dtypes.COMPLEX_DTYPES))
+        held = frozenset((*dtypes.BASIC_DTYPES, *dtypes.COMPLEX_DTYPES))
         description = f"{_processor()}, NumPy {np.__version__}"
         return [DeviceInfo(description=description, dtypes=held, memory=_memory(), fuses_eagerly=True)]
 

@@ -58,7 +58,7 @@ def describe(hardware: Any) -> DeviceInfo:
     lacking = {dtypes.float64} if masked or "cl_khr_fp64" not in hardware.extensions.split() else set()
     return DeviceInfo(
         description=f"{hardware.name.strip()} ({_kind(hardware)}, {hardware.platform.name.strip()})",
-        dtypes=frozenset(dtypes.ALL_DTYPES) - lacking,
+        dtypes=frozenset(dtypes.BASIC_DTYPES) - lacking,
         memory=hardware.global_mem_size,
         fuses_eagerly=True,
     )

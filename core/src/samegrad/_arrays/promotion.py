@@ -12,7 +12,7 @@ from ..contract.errors import InvalidTypeError, NumberOverflowError
 
 DTypeLike = DType | type | str
 
-_CANONICAL = {dtype: dtype for dtype in (*dtypes.ALL_DTYPES, *dtypes.COMPLEX_DTYPES)}
+_CANONICAL = {dtype: dtype for dtype in (*dtypes.BASIC_DTYPES, *dtypes.COMPLEX_DTYPES)}
 
 
 def checked_dtype(dtype: Any) -> DType:

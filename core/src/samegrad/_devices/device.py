@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..contract import DeviceInfo, DType, dtypes
+from ..contract.errors import InvalidTypeError
 from .packed_kernels import PackedKernels
 from .validation import Kernels
 
@@ -12,14 +13,16 @@ class Device:
 
     __slots__ = ("_hooks", "_index_dtype", "_kernels", "_packed", "backend", "index", "info")
 
-    def __init__(self, backend: str, index: int, info: DeviceInfo, hooks: Kernels) -> None:
-        self.backend = backend
-        self.index = index
-        self.info = info
-        self._hooks = hooks  # the plugin's own
-        self._packed = None if info.strided else PackedKernels(hooks, index)
-        self._kernels = hooks if self._packed is None else self._packed.table  # what core calls
-        self._index_dtype: DType = dtypes.int64 if dtypes.int64 in info.dtypes else dtypes.int32
+    backend: str
+    index: int
+    info: DeviceInfo
+    _hooks: Kernels  # the plugin's own
+    _packed: PackedKernels | None
+    _kernels: Kernels  # what core calls
+    _index_dtype: DType
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise InvalidTypeError("get a device with samegrad.device(name), not with Device(name)")
 
     def __str__(self) -> str:
         return f"{self.backend}:{self.index}"
@@ -31,3 +34,12 @@ class Device:
         from .selection import device
 
         return device, (str(self),)
+
+
+def new_device(backend: str, index: int, info: DeviceInfo, hooks: Kernels) -> Device:
+    device = object.__new__(Device)
+    device.backend, device.index, device.info, device._hooks = backend, index, info, hooks
+    device._packed = None if info.strided else PackedKernels(hooks, index)
+    device._kernels = hooks if device._packed is None else device._packed.table
+    device._index_dtype = dtypes.int64 if dtypes.int64 in info.dtypes else dtypes.int32
+    return device

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..contract import ENTRY_POINT_GROUP, BackendUnavailableError, DeviceInfo, dtypes
 from ..kit.locks import fork_safe_lock
-from .device import Device
+from .device import Device, new_device
 from .validation import InvalidPluginError, Kernels, resolve_hooks
 
 if TYPE_CHECKING:  # importing it takes a third as long as all of samegrad
@@ -84,7 +84,7 @@ def _open(backend: str) -> tuple[Device, ...]:
         ) from fault
     if not infos:
         raise BackendUnavailableError("it found no device", f"check the hardware and driver that {packages[0]} needs")
-    return tuple(Device(backend, index, info, kernels) for index, info in enumerate(infos))
+    return tuple(new_device(backend, index, info, kernels) for index, info in enumerate(infos))
 
 
 def _checked(infos: object, hooks: Kernels) -> list[DeviceInfo]:

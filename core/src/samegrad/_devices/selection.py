@@ -1,4 +1,4 @@
-"""Choose a device by argument, context, call or environment variable, in that order."""
+"""Find a device by argument, context, call or environment variable, in that order."""
 
 import contextlib
 import re
@@ -28,7 +28,7 @@ def devices() -> list[Device]:
     return [found for outcome in outcomes if isinstance(outcome, tuple) for found in outcome]
 
 
-def device(name: DeviceLike = None) -> Device:
+def device(name: DeviceLike = None, /) -> Device:
     """The device of that name, where `"opencl"` means `"opencl:0"`. Without a name, the default device.
 
     >>> sg.device("cpu")
@@ -46,30 +46,42 @@ def device(name: DeviceLike = None) -> Device:
     return found
 
 
-def set_default_device(name: DeviceLike) -> None:
+_find = device  # for the functions whose argument has that name
+
+
+def set_default_device(device: DeviceLike) -> None:
     """Set the device of new tensors for the whole process. `None` goes back to `SAMEGRAD_DEVICE`, or else cpu.
 
     >>> sg.set_default_device("cpu")
     >>> sg.set_default_device(None)
     """
     global _of_process
-    _of_process = None if name is None else device(name)
+    _of_process = None if device is None else _find(device)
 
 
 @contextlib.contextmanager
-def default_device(name: DeviceLike) -> Iterator[Device]:
+def default_device(device: DeviceLike) -> Iterator[Device]:
     """Set the device of new tensors inside a `with` block, for this thread or task alone.
 
     >>> with sg.default_device("cpu"):
     ...     sg.zeros(2).device
     device('cpu:0')
     """
-    chosen = device(name)
+    chosen = _find(device)
     token = _of_context.set(chosen)
     try:
         yield chosen
     finally:
         _of_context.reset(token)
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Wait until the device, or else the default device, has finished all that it was given.
+
+    >>> sg.synchronize("cpu")
+    """
+    place = _find(device)
+    place._kernels["synchronize"](place.index)
 
 
 def chosen_default() -> Device | None:

@@ -37,7 +37,7 @@ from .arithmetic import (
 )
 from .choosing import clip, maximum, minimum, where
 from .complex_parts import conj, imag, real
-from .conversion import asarray, astype, stop_gradient, synchronize
+from .conversion import asarray, astype, stop_gradient
 from .creation import (
     arange,
     empty,
@@ -267,7 +267,6 @@ __all__ = [
     "stop_gradient",
     "subtract",
     "sum",
-    "synchronize",
     "take",
     "take_along_axis",
     "tan",

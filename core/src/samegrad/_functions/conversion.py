@@ -90,15 +90,6 @@ def stop_gradient(x: Tensor, /) -> Tensor:
     return _stopped(checked_tensor(x, "the argument of stop_gradient"))
 
 
-def synchronize(device: DeviceLike = None) -> None:
-    """Wait until the device, or else the default device, has finished all that it was given.
-
-    >>> sg.synchronize("cpu")
-    """
-    place = selection.device(device)
-    place._kernels["synchronize"](place.index)
-
-
 def _samples(obj: Any, depth: int) -> dict[Any, Any]:
     """One leaf of the nested lists for each type, or for NumPy's, each dtype."""
     if isinstance(obj, Tensor):  # or of a subclass

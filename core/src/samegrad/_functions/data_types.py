@@ -144,7 +144,7 @@ class Inspection:
     def dtypes(self, *, device: DeviceLike = None, kind: Kind | None = None) -> dict[str, DType]:
         """The dtypes of the standard that the device holds. The standard has no float16."""
         held = selection.device(device).info.dtypes - {dtypes.float16}
-        every = (*dtypes.ALL_DTYPES, *dtypes.COMPLEX_DTYPES)
+        every = (*dtypes.BASIC_DTYPES, *dtypes.COMPLEX_DTYPES)
         return {each.name: each for each in every if each in held and (kind is None or isdtype(each, kind))}
 
 

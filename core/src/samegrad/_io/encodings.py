@@ -25,7 +25,7 @@ def _e4m3(bits: NDArray[Any]) -> NDArray[Any]:
 
 NAME_OF = {
     dtypes.bool_: "BOOL",
-    **{dtype: f"{dtype.kind.upper()}{8 * dtype.itemsize}" for dtype in dtypes.ALL_DTYPES if dtype.kind != "b"},
+    **{dtype: f"{dtype.kind.upper()}{8 * dtype.itemsize}" for dtype in dtypes.BASIC_DTYPES if dtype.kind != "b"},
     np.dtype(np.complex64): "C64",
 }
 """The encoding in which each dtype is saved."""

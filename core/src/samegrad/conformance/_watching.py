@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .._devices.device import Device
+from .._devices.device import Device, new_device
 from .._devices.hook_arguments import among, mapped
 from ..contract import Array, DType, Executable, Layout, Program, Shape
 from ._outcomes import BlockedError, Failure, FailureError, Signature
@@ -55,7 +55,7 @@ class Watch:
             "compile": self._compile,
         }
         hooks = {name: special.get(name) or functools.partial(self._call, name) for name in real._hooks}
-        self.device = Device(real.backend, real.index, real.info, hooks)  # type: ignore[arg-type]
+        self.device = new_device(real.backend, real.index, real.info, hooks)  # type: ignore[arg-type]
 
     def _call(self, name: str, *arguments: Any) -> Any:
         dtypes = tuple([_name_of(x.dtype) for x in among(arguments, Tracked)])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .dtypes import ALL_DTYPES, DType
+from .dtypes import BASIC_DTYPES, DType
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,7 +12,7 @@ class DeviceInfo:
     description: str
     """The hardware's name, for people."""
 
-    dtypes: frozenset[DType] = frozenset(ALL_DTYPES)
+    dtypes: frozenset[DType] = frozenset(BASIC_DTYPES)
     """What the device can hold; at least bool, int32 and float32. No kernel is given any other dtype."""
 
     memory: int | None = None

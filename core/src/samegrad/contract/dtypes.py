@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 __all__ = [
-    "ALL_DTYPES",
+    "BASIC_DTYPES",
     "COMPLEX_DTYPES",
     "REQUIRED_DTYPES",
     "DType",
@@ -42,8 +42,8 @@ float64: DType = np.dtype("float64")
 complex64: DType = np.dtype("complex64")
 complex128: DType = np.dtype("complex128")
 
-ALL_DTYPES = (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float32, float64)
-"""All the real dtypes: what a device holds unless it declares otherwise."""
+BASIC_DTYPES = (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float32, float64)
+"""What a device holds unless it declares otherwise. No later dtype joins them: a device must declare that."""
 
 COMPLEX_DTYPES = (complex64, complex128)
 """A device holds these only if it declares them. `optional.complex_function` says what it then takes on."""

@@ -8,7 +8,7 @@ PROJECT = "samegrad"
 ENTRY_POINT_GROUP = "samegrad.backends"
 
 CONTRACT_VERSION = 1
-"""A plugin's `contract_version` attribute states the version that it was written for."""
+"""The latest version. A plugin's `contract_version` is the one that it was written for: a number, not this name."""
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

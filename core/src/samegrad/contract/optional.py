@@ -16,6 +16,7 @@ from .markers import Array, hookspec
 from .program import Call, Executable, Program
 
 Declined: TypeAlias = NotImplementedType
+"""The type of `NotImplemented`, for annotations."""
 
 # fmt: off
 COMPLEX_KERNELS = (

@@ -12,7 +12,7 @@ from numpy.typing import NDArray as HostArray
 import samegrad as sg
 from samegrad import Tensor
 
-from ..contract.dtypes import ALL_DTYPES
+from ..contract.dtypes import BASIC_DTYPES
 from ._errors import MXNetTypeError, MXNetValueError, translating
 from ._params import array_in_pickle
 from ._unsupported import NamesWhatItLacks, unsupported
@@ -250,7 +250,7 @@ def head_gradient(grad: object, head: Tensor) -> Tensor | None:
 
 def dtype_of(dtype: Any, default: Any = sg.float32) -> np.dtype[Any]:
     with contextlib.suppress(TypeError, ValueError):
-        return ALL_DTYPES[ALL_DTYPES.index(np.dtype(default if dtype is None else dtype).newbyteorder("="))]
+        return BASIC_DTYPES[BASIC_DTYPES.index(np.dtype(default if dtype is None else dtype).newbyteorder("="))]
     raise unsupported(f"the dtype {dtype!r}")
 
 

@@ -11,7 +11,7 @@ from tests.kit.gpu.machine import assert_same
 from tests.kit.programs import Builder, literal, strided
 
 
-@pytest.mark.parametrize("dtype", dtypes.ALL_DTYPES[1:] if FULL else ["int8", "float16", "float32", "int64"])
+@pytest.mark.parametrize("dtype", dtypes.BASIC_DTYPES[1:] if FULL else ["int8", "float16", "float32", "int64"])
 def test_packs_at_any_alignment_and_length(machine, dtype):
     rng = np.random.default_rng(0)
     for columns, pitch, offset in [(128, 128, 0), (131, 132, 4), (130, 133, 1), (129, 140, 2)]:

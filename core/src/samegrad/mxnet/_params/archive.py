@@ -63,7 +63,7 @@ def _array(what: str, opened: Opener, length: int, text: bool) -> Stored:
     if stored.hasobject:
         raise BadFileError(f"{what} is a pickle, which is never opened because it can run code")
     dtype, shape = stored.newbyteorder("="), checked_shape([int(each) for each in shape])
-    if dtype not in dtypes.ALL_DTYPES and not (text and dtype.kind == "S" and 0 < dtype.itemsize < 64 and not shape):
+    if dtype not in dtypes.BASIC_DTYPES and not (text and dtype.kind == "S" and 0 < dtype.itemsize < 64 and not shape):
         raise BadFileError(f"{what} has the dtype {dtype}, which no array of MXNet can have")
     size = math.prod(shape) * dtype.itemsize
     if size > length - start:

@@ -20,7 +20,7 @@ from ...contract import DType, dtypes
 from ...contract.errors import InvalidTypeError
 from .parameter import Parameter
 
-_DTYPE_NAMES = frozenset(map(str, dtypes.ALL_DTYPES))
+_DTYPE_NAMES = frozenset(map(str, dtypes.BASIC_DTYPES))
 
 
 def destination(first: DeviceLike | DTypeLike | Tensor, dtype: DTypeLike | None) -> tuple[Device | None, DType | None]:
