@@ -23,6 +23,7 @@ NAMESPACES = (
 )
 # Of the special methods, these are no behaviour that a program calls for.
 PLUMBING = {
+    "__annotate_func__",
     "__init__",
     "__new__",
     "__init_subclass__",
@@ -47,8 +48,9 @@ def signature(function):
     def plain(parameter):
         default = parameter.default
         if default is not parameter.empty:
-            text = "..." if isinstance(default, frozenset) or " at 0x" in repr(default) else repr(default)
-            default = Shown(text)
+            # The repr of these differs from one machine or run to the next.
+            varies = isinstance(default, frozenset) or inspect.ismodule(default) or " at 0x" in repr(default)
+            default = Shown("..." if varies else repr(default))
         return parameter.replace(annotation=parameter.empty, default=default)
 
     return str(inspect.Signature([plain(each) for each in found.parameters.values()]))
