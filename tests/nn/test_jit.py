@@ -194,3 +194,11 @@ def test_a_compiled_module_inside_record():
             y.backward(x)
     assert_close(model.body[0].weight.grad, twin.body[0].weight.grad.numpy())
     assert_close(model.body[1].running_var, twin.body[1].running_var.numpy())
+
+
+def test_a_compiled_module_says_where_the_modules_methods_are():
+    compiled = sg.jit(nn.Linear(1, 1))
+    with pytest.raises(AttributeError, match="no attribute 'eval'; keep what was compiled under its own name"):
+        compiled.eval()
+    with pytest.raises(AttributeError, match=r"no attribute 'evil'$"):
+        compiled.evil()

@@ -10,7 +10,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, NoReturn, ParamSpec, TypeVar
 
 from .._arrays.array import Array
 from .._arrays.interception import interceptor
@@ -57,7 +57,7 @@ def jit(fun: Callable[P, R]) -> Compiled[P, R]:
     """
     if inspect.isgeneratorfunction(fun) or inspect.iscoroutinefunction(fun) or inspect.isasyncgenfunction(fun):
         raise InvalidTypeError("a generator or a coroutine cannot be compiled; compile the function that it calls")
-    return Compiled(fun, of_user=True)
+    return (Compiled if inspect.isroutine(fun) else _CompiledObject)(fun, of_user=True)
 
 
 jit.__module__ = "samegrad"  # a pickle must name only what is public
@@ -157,6 +157,15 @@ class Compiled(Wrapper, Generic[P, R]):
         else:
             return
         warnings.warn(f"{getattr(self, '__qualname__', 'a jit function')} {advice}", RuntimeWarning, stacklevel=4)
+
+
+class _CompiledObject(Compiled[P, R]):
+    """For a module, which `torch.compile` would stand in for. A class of its own, as `__getattr__` slows each read."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = "; keep what was compiled under its own name, as in `forward = samegrad.jit(model)`, and use that"
+        is_theirs = hasattr(vars(self).get("_function"), name)
+        raise AttributeError(f"a compiled function has no attribute {name!r}{hint * is_theirs}", name=name, obj=self)
 
 
 def _uncollected(make: Callable[..., Trace], *arguments: Any) -> Trace:
