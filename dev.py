@@ -127,14 +127,14 @@ def digits(arguments: Sequence[str]) -> int:
 
 
 def test(arguments: Sequence[str]) -> int:
-    """Run the tests; with --full, every case of the heavy suites."""
+    """Run the tests; with --full, every case of the heavy suites; with --long, more rounds of faults too."""
     install("opencl", "cuda", "mpi", "conformance", "examples", "test")
     install_opencl_driver()
     install_mxnet()
-    if "--full" in arguments:
-        os.environ["SAMEGRAD_TEST_FULL"] = "1"
+    lengths = {"--full": "SAMEGRAD_TEST_FULL", "--long": "SAMEGRAD_TEST_LONG"}
+    os.environ.update({variable: "1" for flag, variable in lengths.items() if flag in arguments})
     workers = str(min(os.cpu_count() or 1, 4))
-    options = [argument for argument in arguments if argument != "--full"]
+    options = [argument for argument in arguments if argument not in lengths]
     return run(PYTHON, "-m", "pytest", "--quiet", "--numprocesses", workers, "--dist", "worksteal", *options)
 
 

@@ -6,11 +6,12 @@ import shutil
 import signal
 import tempfile
 import threading
+from collections import Counter
 
 import pytest
 
 from samegrad._devices import selection
-from tests.environment import DEVICES, FULL, usable_device
+from tests.environment import DEVICES, FULL, LONG, usable_device
 
 
 def pytest_configure(config):
@@ -32,6 +33,16 @@ def pytest_collection_modifyitems(config, items):
 def pytest_collection_finish(session):
     gc.collect()
     gc.freeze()  # or each collection would search the millions of objects of pytest and the oracles
+
+
+def pytest_terminal_summary(terminalreporter):
+    """After a long run, the totals of what the tests counted with `record_property`."""
+    totals = Counter()
+    for report in terminalreporter.stats.get("passed", ()) if LONG else ():
+        for what, count in report.user_properties:
+            totals[what] += count
+    for what, count in sorted(totals.items()):
+        terminalreporter.line(f"{count:>10,} {what}")
 
 
 @pytest.fixture(params=DEVICES)

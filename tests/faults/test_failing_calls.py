@@ -1,6 +1,7 @@
 """Each allocation and each kernel of a training step fails in turn, also while its programs are being made."""
 
 import importlib
+import math
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import samegrad as sg
 from samegrad_cpu.compiled import executable
 from samegrad_cpu.compiled.toolchain import ToolchainError
 from samegrad_cpu.eager import launching
+from tests.environment import by_length
 
 from .training import Training, hasten, some_of
 
@@ -41,11 +43,11 @@ class Trap:
 
         return trapped
 
-    def attempts(self, training, first_step, quick, full):
+    def attempts(self, training, first_step, wanted):
         """Take a step for each chosen call, and yield the error that its failure led to, or None."""
         for _ in range(1 if first_step else 3):
             assert self._attempt(training, first_step, -1) is None
-        for number in some_of(self.calls, quick, full):
+        for number in some_of(self.calls, wanted):
             yield self._attempt(training, first_step, number)
 
     def _attempt(self, training, first_step, number):
@@ -63,14 +65,17 @@ class Trap:
 
 
 STEPS = pytest.mark.parametrize(
-    ("first_step", "quick", "full"), [(False, 16, 300), (True, 2, 10)], ids=["repeated", "first"]
+    ("first_step", "wanted"),
+    [(False, by_length(16, 300, math.inf)), (True, by_length(2, 10, math.inf))],
+    ids=["repeated", "first"],
 )
 
 
 @STEPS
-def test_running_out_of_memory_changes_all_or_nothing(training, monkeypatch, first_step, quick, full):
+def test_running_out_of_memory_changes_all_or_nothing(training, monkeypatch, first_step, wanted, record_property):
     trap = Trap(monkeypatch, training.device, ["allocate"], SCRATCH, MemoryError)
-    for error in trap.attempts(training, first_step, quick, full):
+    for error in trap.attempts(training, first_step, wanted):
+        record_property("allocations failed", 1)
         assert isinstance(error, MemoryError), error
         assert isinstance(error, sg.Error), error
         assert training.outcome() in ("none", "gradients")
@@ -78,11 +83,14 @@ def test_running_out_of_memory_changes_all_or_nothing(training, monkeypatch, fir
 
 
 @STEPS
-def test_a_failing_kernel_changes_all_or_nothing_or_says_so(training, monkeypatch, first_step, quick, full):
+def test_a_failing_kernel_changes_all_or_nothing_or_says_so(training, monkeypatch, first_step, wanted, record_property):
     hooks = [name for name in training.device._kernels if name not in NO_KERNELS]
     trap = Trap(monkeypatch, training.device, hooks, PROGRAMS, OSError)
-    for error in trap.attempts(training, first_step, quick, full):
-        if not (isinstance(error, sg.DeviceError) and "some are new and some old" in str(error)):
+    for error in trap.attempts(training, first_step, wanted):
+        record_property("kernels and programs failed", 1)
+        if isinstance(error, sg.DeviceError) and "some are new and some old" in str(error):
+            record_property("kernels and programs failed among the writes", 1)
+        else:
             assert str(error) == "planted"
             assert training.outcome() in ("none", "gradients")
             training.finish()
@@ -94,7 +102,7 @@ def test_a_replayed_kernel_that_runs_out_of_memory_among_the_writes_says_so(monk
     cpu = sg.device("cpu")
     monkeypatch.delitem(cpu._kernels, "compile")
     training, outcomes = Training(cpu, "small", "compiled"), set()
-    for error in Trap(monkeypatch, cpu, ["sqrt"], {}, MemoryError).attempts(training, False, 8, 8):
+    for error in Trap(monkeypatch, cpu, ["sqrt"], {}, MemoryError).attempts(training, False, 8):
         outcomes.add(training.outcome())
         assert "some are new and some old" in str(error)
     assert outcomes == {"some"}
@@ -102,7 +110,7 @@ def test_a_replayed_kernel_that_runs_out_of_memory_among_the_writes_says_so(monk
 
 @pytest.mark.filterwarnings("ignore:samegrad.jit will run its kernels one by one")
 @pytest.mark.parametrize("mode", ["eager", pytest.param("compiled", marks=pytest.mark.full)])
-def test_a_step_goes_on_without_the_code_that_failed_to_compile(mode, monkeypatch):
+def test_a_step_goes_on_without_the_code_that_failed_to_compile(mode, monkeypatch, record_property):
     hasten(monkeypatch)
     monkeypatch.setattr(executable, "_warned", False)
     monkeypatch.setattr(launching, "_failures", 0)
@@ -110,7 +118,8 @@ def test_a_step_goes_on_without_the_code_that_failed_to_compile(mode, monkeypatc
     wanted = [x.grad.numpy() for x in training.params]
     trap = Trap(monkeypatch, training.device, [], {"cpu": ["compiled.libraries Libraries.resolve"]}, ToolchainError)
     try:
-        for error in trap.attempts(training, True, 2, 12):
+        for error in trap.attempts(training, True, by_length(2, 12, math.inf)):
+            record_property("compiles failed", 1)
             assert error is None
             launching._failures = 0
             for x, grad in zip(training.params, wanted, strict=True):

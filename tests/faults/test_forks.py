@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.backends.cpu.running import output_of, start_python
-from tests.environment import FULL
+from tests.environment import by_length
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 
@@ -84,6 +84,8 @@ print(statuses)
 """
 
 
-def test_while_another_thread_holds_every_lock_and_while_it_trains():
-    code = PROLOGUE + BUSY.replace("FORKS", "30" if FULL else "2") + HOLDING
+def test_while_another_thread_holds_every_lock_and_while_it_trains(record_property):
+    forks = by_length(2, 30, 500)
+    code = PROLOGUE + BUSY.replace("FORKS", str(forks)) + HOLDING
     assert output_of(start_python(code, OPENBLAS_NUM_THREADS="1")).split() == ["{0}", "{0}"]
+    record_property("forks while a thread trained", forks)

@@ -1,6 +1,5 @@
 """Ctrl-C at any moment of a training step is raised, changes all or nothing, and leaves no mode switched on."""
 
-import contextlib
 import contextvars
 import gc
 import inspect
@@ -18,6 +17,7 @@ from samegrad._arrays.interception import interceptor
 from samegrad._arrays.monitors import detoured
 from samegrad._autograd.tape import recording
 from tests.backends.cpu.running import output_of, start_python
+from tests.environment import LONG, by_length
 
 from .training import some_of
 
@@ -50,8 +50,12 @@ def assert_nothing_is_left_on():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-@pytest.mark.parametrize(("first_step", "quick", "full"), [(False, 12, 100), (True, 2, 10)], ids=["repeated", "first"])
-def test_at_a_chosen_moment_of_a_step(training, first_step, quick, full):
+@pytest.mark.parametrize(
+    ("first_step", "wanted"),
+    [(False, by_length(12, 100, 1000)), (True, by_length(2, 10, 60))],
+    ids=["repeated", "first"],
+)
+def test_at_a_chosen_moment_of_a_step(training, first_step, wanted, record_property):
     def attempt(moment):
         training.rewind()
         if first_step:
@@ -62,8 +66,9 @@ def test_at_a_chosen_moment_of_a_step(training, first_step, quick, full):
 
     for _ in range(1 if first_step else 3):
         count, _ = attempt(None)
-    for moment in some_of(count, quick, full):
+    for moment in some_of(count, wanted):
         checks, raised = attempt(moment)
+        record_property("interrupts at chosen moments", raised)
         assert raised == (checks > moment), f"Ctrl-C at check {moment} was swallowed"
         assert_nothing_is_left_on()
         training.finish()
@@ -71,18 +76,20 @@ def test_at_a_chosen_moment_of_a_step(training, first_step, quick, full):
 
 @pytest.mark.full
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no interval timers")
-def test_from_a_timer(training):
+def test_from_a_timer(training, record_property):
     rng, start = random.Random(0), time.perf_counter()
     training.step()
     duration = time.perf_counter() - start
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
-        for _ in range(50):
+        for _ in range(500 if LONG else 50):
             training.rewind()
-            with contextlib.suppress(KeyboardInterrupt):
+            try:
                 signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-5, min(duration, 0.02)))
                 training.step()
                 signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                record_property("interrupts from a timer", 1)
             assert_nothing_is_left_on()
             training.finish()
     finally:

@@ -11,11 +11,12 @@ import pytest
 import samegrad as sg
 import samegrad.nn.functional as F
 from samegrad._compiler import eager_fusion
+from samegrad.contract import Layout
 from samegrad_cpu.compiled import libraries
 from samegrad_cpu.compiled.toolchain import find_toolchain
 from samegrad_cpu.eager import blocks, launching
 from tests.backends.cpu.running import output_of, start_python
-from tests.environment import CHECKOUT, FULL
+from tests.environment import CHECKOUT, LONG, by_length
 
 # Each is keyed by dtypes, switches or nothing, of which there are only so many.
 FINITE = {
@@ -40,20 +41,31 @@ def held(device):
     return sys.getallocatedblocks(), blocks.blocks._total
 
 
+def clear_bounded_caches():
+    """They take thousands of shapes to fill, and until then look like a leak."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("samegrad")]
+    of_layouts = [Layout.dense, *[x.fget for x in vars(Layout).values() if isinstance(x, property)]]
+    for x in [*of_layouts, *[x for module in modules for x in vars(module).values()]]:
+        if type(x) is type(Layout.dense) and x.cache_info().maxsize:
+            x.cache_clear()
+    eager_fusion._scripts.clear()
+
+
 def test_many_steps(training):
     def after(steps):
         for _ in range(steps):
             training.step()
         return held(training.device)
 
-    steps = 100 if FULL else 10
+    steps = by_length(10, 100, 400)
     # A leak shows in every round, and a cache that fills or a table that doubles only in some.
     objects, size = np.diff([after(steps) for _ in range(5)], axis=0).min(axis=0)
-    assert objects < steps
+    assert objects < min(steps, 100)
     assert size <= 0
 
 
-def test_ever_changing_shapes(monkeypatch):
+@pytest.mark.filterwarnings("ignore:.*was traced 64 times in a row")
+def test_ever_changing_shapes(monkeypatch, record_property):
     """With every cache cut down to a few entries, so that all are full after the first round."""
     monkeypatch.setattr(eager_fusion, "MOST_PROGRAMS", 8)
     monkeypatch.setattr(launching, "MOST_GEOMETRIES", 8)
@@ -62,8 +74,6 @@ def test_ever_changing_shapes(monkeypatch):
     cpu, rows = sg.device("cpu"), iter(range(513, 10_000))
     for known in (eager_fusion._programs, eager_fusion._scripts, launching._known):
         known.clear()
-    bounded = [x for x in gc.get_objects() if type(x) is type(sg._arrays.array.spec_of) and x.cache_info().maxsize]
-    bounded = [x for x in bounded if x.__module__.startswith("samegrad")]
     weight = sg.ones((128, 128), device=cpu)
     weight.attach_grad()
     optimizer = sg.optim.SGD([weight], lr=0)
@@ -80,15 +90,40 @@ def test_ever_changing_shapes(monkeypatch):
             step(x)
             step(x[: len(x) // 64])
             compiled(x)
-        for cache in bounded:
-            cache.cache_clear()
+        clear_bounded_caches()
         return *held(cpu), len(libraries.libraries_of(find_toolchain())._generated)
 
-    compiled, count = sg.jit(step), 50 if FULL else 8
+    compiled, count = sg.jit(step), by_length(8, 50, 2000)
     (objects, _, loaded), (more_objects, size, more_loaded) = after(12), after(count)
     assert more_objects - objects < 2000  # one program alone has more
     assert size <= blocks.MOST_BYTES
     assert more_loaded - loaded <= count // 4
+    record_property("shapes on the cpu", 2 * count)
+
+
+@pytest.mark.full
+def test_ever_changing_shapes_on_opencl(opencl, monkeypatch, record_property):
+    weight, rows = sg.ones((16, 16), device=opencl), iter(range(100, 1_000_000, 7))
+    weight.attach_grad()
+    pool = weight._array.handle.device.pool
+    monkeypatch.setattr(pool, "limit", 1 << 20)
+
+    def after(count):
+        for _ in range(count):
+            with sg.record():
+                loss = F.softmax(sg.ones((next(rows), 16), device=opencl) @ weight, -1)[:, 0].sum()
+            loss.backward()
+        del loss
+        clear_bounded_caches()
+        eager_fusion._programs.clear()
+        return held(opencl)[0], pool.lent
+
+    count = 4000 if LONG else 100
+    (objects, lent), (more_objects, more_lent) = after(count // 2), after(count)
+    assert more_objects - objects < 2000
+    assert more_lent <= lent
+    assert pool.idle <= pool.limit
+    record_property("shapes on opencl", count)
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="loaded libraries are listed in /proc")
@@ -133,7 +168,9 @@ def test_no_function_remembers_without_a_bound():
 
 
 TINY_STEPS = """
-import os, resource, sys, samegrad as sg
+import os, resource, samegrad as sg
+from tests.faults.test_memory import held
+sg.set_default_device(os.environ["PLACE"])
 w, x = sg.ones(4), sg.ones(4)
 w.attach_grad()
 optimizer = sg.optim.SGD([w], lr=1e-6, momentum=0.5)
@@ -143,18 +180,20 @@ def step(x):
     loss.backward()
     optimizer.step()
 step = sg.jit(step) if os.environ["MODE"] == "compiled" else step
-for steps in (5_000, 100_000):
+for steps in (0, 5_000, 100_000):
     for _ in range(steps):
         step(x)
-    sg.synchronize()
-    print(sys.getallocatedblocks(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print(*held(sg.device()), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
 @pytest.mark.full
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts the peak of memory in KiB")
 @pytest.mark.parametrize("mode", ["eager", "compiled"])
-def test_a_hundred_thousand_steps(mode):
-    objects, peak, more_objects, later_peak = map(int, output_of(start_python(TINY_STEPS, MODE=mode)).split())
-    assert more_objects - objects < 1000
-    assert later_peak - peak < 1024
+def test_a_hundred_thousand_steps(device, mode):
+    lines = output_of(start_python(TINY_STEPS, PLACE=str(device), MODE=mode)).splitlines()
+    objects, size, peak = np.diff([list(map(int, line.split())) for line in lines], axis=0)[-1]
+    print(f"{device}, {mode}: {objects} more objects, {size} more bytes in the pool, a peak higher by {peak} KiB")
+    assert objects < 1000
+    assert size <= 0
+    assert peak < 1024

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.backends.cpu.running import output_of, start_python
-from tests.environment import FULL
+from tests.environment import by_length
 
 # Past its limit on the size of a file, a process gets a signal, and an error from `write`.
 CODE = """
@@ -52,7 +52,8 @@ print(count)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork, or limit the size of a file")
-def test_every_format_at_any_byte(tmp_path):
-    limits = 48 if FULL else 1
+def test_every_format_at_any_byte(tmp_path, record_property):
+    limits = by_length(1, 48, 298)
     process = start_python(CODE, FOLDER=str(tmp_path), LIMITS=str(limits), OPENBLAS_NUM_THREADS="1")
     assert output_of(process) == str(8 * (2 + limits))
+    record_property("saves killed, and as many that filled the disk", 4 * (2 + limits))

@@ -1,5 +1,7 @@
-"""Eight threads share leaves, compiled functions and a device, while its caches fill and overflow."""
+"""Eight threads share leaves, compiled functions and a device, while its caches fill and overflow. So do tasks."""
 
+import asyncio
+import random
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +13,9 @@ import samegrad as sg
 from samegrad._compiler import eager_fusion
 from samegrad_cpu.compiled import libraries
 from samegrad_cpu.eager import blocks, launching
-from tests.environment import FULL
+from tests.environment import by_length
 
-THREADS, ROUNDS = 8, 6 if FULL else 2
+THREADS, ROUNDS = 8, by_length(2, 6, 40)
 
 
 def together(work):
@@ -37,7 +39,7 @@ def cramped(monkeypatch):
 
 
 @pytest.mark.parametrize("room", ["ample", pytest.param("cramped", marks=pytest.mark.full)])
-def test_passes_into_shared_leaves_give_the_bits_of_one_thread(training, room, request):
+def test_passes_into_shared_leaves_give_the_bits_of_one_thread(training, room, request, record_property):
     def backward(rows):
         with sg.record():
             loss = training.loss(rows)
@@ -55,6 +57,7 @@ def test_passes_into_shared_leaves_give_the_bits_of_one_thread(training, room, r
     if room == "cramped":
         request.getfixturevalue(room)
     assert gradients(together) == alone
+    record_property("passes from threads", THREADS * ROUNDS)
 
 
 def test_steps_of_a_shared_optimizer_are_each_taken_whole(training):
@@ -110,3 +113,30 @@ def test_a_trace_that_searches_for_its_tensors_disturbs_no_other_thread():
 
     together(work)
     assert [x.item() for x in stored] == [2] * ROUNDS
+
+
+def test_tasks_that_take_turns_at_random_record_apart(record_property):
+    x, count = sg.ones(1, device="cpu"), by_length(20, 200, 10_000)
+    x.attach_grad("add")
+    rng = random.Random(0)
+
+    async def task(records):
+        y = x
+        with sg.record() if records else sg.pause():
+            for _ in range(3):
+                for _ in range(rng.randrange(4)):
+                    await asyncio.sleep(0)
+                y = y * 2
+        try:
+            y.backward()
+        except sg.AutogradError:
+            return False
+        return True
+
+    async def all_of(kinds):
+        return await asyncio.gather(*map(task, kinds))
+
+    kinds = [rng.random() < 0.5 for _ in range(count)]
+    assert asyncio.run(all_of(kinds)) == kinds
+    assert x.grad.item() == 8 * sum(kinds)
+    record_property("asyncio tasks", count)

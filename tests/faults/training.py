@@ -11,7 +11,7 @@ from samegrad._autograd.requests import mark_stale
 from samegrad._compiler import eager_fusion
 from samegrad.optim import _update
 from samegrad_cpu.eager import kernels, launching
-from tests.environment import DEVICES, FULL
+from tests.environment import DEVICES
 
 SIDES = {"small": 8, "large": 256}
 
@@ -32,9 +32,9 @@ def hasten(monkeypatch):
     monkeypatch.setattr(kernels, "WORTH_PLANNING", 1)
 
 
-def some_of(count, quick, full):
+def some_of(count, wanted):
     """A seeded choice among so many moments, with more of the last ones, when the writes are made."""
-    rng, wanted = random.Random(count), full if FULL else quick
+    rng = random.Random(count)
     if count <= wanted:
         return range(count)
     late = range(count - max(wanted // 2, count // 4), count)

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from samegrad_cpu import CpuBackend
-from tests.environment import CHECKOUT
+from tests.environment import CHECKOUT, LONG
 
 
 def compiled(builder):
@@ -42,7 +42,7 @@ def start_python(code, **environment):
 
 def output_of(process):
     try:
-        output, errors = process.communicate(timeout=120)
+        output, errors = process.communicate(timeout=1200 if LONG else 120)
     finally:
         process.kill()
     assert (process.returncode, errors) == (0, "")
