@@ -41,7 +41,7 @@ def peers(workload: str, backend: str) -> list[str]:
 
 
 def parse() -> argparse.Namespace:
-    """The options, checked, with the groups among the workloads spelt out."""
+    """The options, checked, with the groups among the workloads spelt out, and the peers for each."""
     parser = argparse.ArgumentParser(prog="race", description=__doc__)
     listing = "; ".join(f"{group} ({', '.join(members)})" for group, members in GROUPS.items())
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"or a group: {listing}. Default: standard")
@@ -53,7 +53,9 @@ def parse() -> argparse.Namespace:
     names = [name for word in options.workloads or ["standard"] for name in GROUPS.get(word, [word])]
     if unknown := [name for name in names if not any(name in group for group in GROUPS.values())]:
         parser.error(f"there is no workload {unknown[0]}; choose from {listing}")
-    options.workloads = list(dict.fromkeys([*names, *(family(name) for name in names if name in TENFOLD)]))
+    # The standard form of a tenfold workload is its yardstick, and meets the peers only if it was asked for.
+    yardsticks: dict[str, list[str]] = {family(name): [] for name in names if name in TENFOLD}
+    options.workloads = yardsticks | {name: peers(name, options.device.partition(":")[0]) for name in names}
     if options.rounds < 1:
         parser.error(f"--rounds must be at least 1, not {options.rounds}")
     if options.chart and not (options.chart.suffix in (".svg", ".png") and options.chart.parent.is_dir()):
@@ -80,7 +82,7 @@ def main() -> None:
     try:
         device = sg.device(options.device)
         backend = str(device).partition(":")[0]
-        needed = {peer.partition(".")[0] for name in options.workloads for peer in peers(name, backend)}
+        needed = {peer.partition(".")[0] for rivals in options.workloads.values() for peer in rivals}
         needed |= {"numpy", *(["matplotlib"] if options.chart else [])}
         versions = [f"{package} {metadata.version(package)}" for package in sorted(needed)]
     except sg.Error as error:
@@ -94,9 +96,9 @@ def main() -> None:
     print(f"{device}: {machine}{f', peak {2 * rate / 1e9:.0f} GFLOP/s' if rate else ''}; {', '.join(versions)}\n")
 
     results, faults = {}, []
-    for name in options.workloads:
+    for name, rivals in options.workloads.items():
         print(f"racing {name}", file=sys.stderr)
-        engines, place = [*peers(name, backend), *OURS], "cpu" if backend == "cpu" else str(device)
+        engines, place = [*rivals, *OURS], "cpu" if backend == "cpu" else str(device)
         try:
             results[name] = heats.run(name, engines, place, options.rounds, options.seconds)
         except heats.EngineError as error:

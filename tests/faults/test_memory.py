@@ -70,7 +70,7 @@ def test_ever_changing_shapes(monkeypatch, record_property):
     monkeypatch.setattr(eager_fusion, "MOST_PROGRAMS", 8)
     monkeypatch.setattr(launching, "MOST_GEOMETRIES", 8)
     monkeypatch.setattr(blocks, "MOST_BYTES", 1 << 22)
-    monkeypatch.setattr("samegrad._transforms.jit._MAX_KEYS", 2)
+    monkeypatch.setattr("samegrad._transforms.jit.compiled._MAX_KEYS", 2)
     cpu, rows = sg.device("cpu"), iter(range(513, 10_000))
     for known in (eager_fusion._programs, eager_fusion._scripts, launching._known):
         known.clear()

@@ -24,7 +24,7 @@ _HOMES = {
     "checkpoint": "._transforms.checkpoint",
     "custom_vjp": "._transforms.custom_vjp",
     "gradcheck": "._transforms.gradcheck.checks",
-    "jit": "._transforms.jit",
+    "jit": "._transforms.jit.compiled",
     "load": "._io.files",
     "profile": "._transforms.profiling.mode",
     "save": "._io.files",
@@ -36,7 +36,7 @@ if _typing.TYPE_CHECKING:
     from ._transforms.checkpoint import checkpoint
     from ._transforms.custom_vjp import custom_vjp
     from ._transforms.gradcheck.checks import gradcheck
-    from ._transforms.jit import jit
+    from ._transforms.jit.compiled import jit
     from ._transforms.profiling.mode import profile
 else:  # a type checker that saw `__getattr__` would accept any misspelt name
 

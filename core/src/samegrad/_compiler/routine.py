@@ -1,9 +1,8 @@
 """Turn traced calls into programs, one for each stretch of calls on one device."""
 
 import itertools
-import operator
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from .._arrays import dispatch, operations
@@ -14,6 +13,7 @@ from .._devices.packing import pack_program
 from ..contract import Buffer, Call, Executable, OutOfMemoryError, Program, Role, View
 from .origins import Origin
 from .replay import AFTER_WRITES, Replay, dispatched_from_origin
+from .script import picker
 from .simplify import simplify
 
 
@@ -78,7 +78,7 @@ class Routine:
                 program = Program(tuple(_passed(part)), tuple(part))
                 executable = _executable(device, program, compiled) if device else _Transfer(part[0], specs)
                 self.stages.append(Stage(device, program, executable, [self.slot_of[b] for b in program.passed]))
-        self._steps = [(stage.executable, _picker(stage.slots)) for stage in self.stages]
+        self._steps = [(stage.executable, picker(stage.slots)) for stage in self.stages]
 
     def may_have_written(self, error: MemoryError) -> bool:
         """Whether `run` may have changed a supplied buffer before it raised that. A compiled program has not."""
@@ -138,13 +138,6 @@ def no_room_for_program(device: Device, cause: MemoryError) -> OutOfMemoryError:
     if isinstance(cause, OutOfMemoryError):
         return cause
     return OutOfMemoryError(f"out of memory on {device} for the temporaries of a program: {cause}")
-
-
-def _picker(slots: list[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    """What takes those items out of a sequence. Given one index, `itemgetter` would return the bare item."""
-    if len(slots) > 1:
-        return operator.itemgetter(*slots)
-    return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 def _executable(device: Device, program: Program, compiled: bool) -> Executable:

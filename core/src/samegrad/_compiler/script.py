@@ -33,7 +33,7 @@ class Script:
             self._step(call.kernel, *inputs, *map(self._constant, call.parameters), self._view(call.out))
         start = len(self._constants)
         self._steps: list[tuple[str | None, Callable[[list[Any]], Any]]] = [
-            (kernel, _getter([start + at if at >= 0 else ~at for at in places])) for kernel, places in self._planned
+            (kernel, picker([start + at if at >= 0 else ~at for at in places])) for kernel, places in self._planned
         ]
         del self._wholes, self._views, self._planned
 
@@ -76,5 +76,8 @@ class Script:
         return self._count - 1
 
 
-def _getter(places: list[int]) -> Callable[[list[Any]], Any]:
-    return operator.itemgetter(*places) if len(places) > 1 else lambda values: (values[places[0]],)
+def picker(places: list[int]) -> Callable[[Sequence[Any]], tuple[Any, ...]]:
+    """`itemgetter`, but it gives a tuple for any number of places."""
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return (lambda values: (values[places[0]],)) if places else lambda values: ()

@@ -6,30 +6,30 @@ import gc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .._arrays import dispatch
-from .._arrays.array import Array
-from .._arrays.dispatch import allocate_handle
-from .._arrays.interception import interceptor
-from .._arrays.monitors import PROGRAM, Launch, active_checker, detoured, logs
-from .._arrays.transaction import partly_written, uninterrupted, write_lock
-from .._arrays.writes import after_write, before_write
-from .._autograd import provenance
-from .._autograd.tape import observer
-from .._autograd.tensor import Tensor
-from .._compiler.host_state import Assignment, Touch, answer_to
-from .._compiler.routine import Routine
-from .._compiler.tracing import Tracer
-from ..contract import Layout
-from ..contract.errors import IndexingError
-from . import trees
+from ..._arrays import dispatch
+from ..._arrays.array import Array
+from ..._arrays.dispatch import allocate_handle
+from ..._arrays.interception import interceptor
+from ..._arrays.monitors import PROGRAM, Launch, active_checker, detoured, logs
+from ..._arrays.transaction import partly_written, uninterrupted, write_lock
+from ..._arrays.writes import after_write, before_write
+from ..._autograd import provenance
+from ..._autograd.tape import observer
+from ..._autograd.tensor import Tensor
+from ..._compiler.host_state import Assignment, Touch, answer_to
+from ..._compiler.routine import Routine
+from ..._compiler.tracing import Tracer
+from ...contract import Layout
+from ...contract.errors import IndexingError
+from .. import trees
+from ..shadow.routines import run_checked
+from ..tapes import Compiler
 from .arguments import Arguments
 from .bindings import Binding, Reach
 from .blueprint import Draftsman, Frame
 from .conditions import Conditions
 from .containers import Containers
-from .shadow.routines import run_checked
 from .stand_ins import StandIns
-from .tapes import Compiler
 
 _Entry = Touch | tuple[int, str, int]
 """An entry of the journal, with places in the blueprint for the objects of an assignment."""

@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from .._arrays import dispatch
-from .._arrays.array import Array, spec_of
-from .._arrays.writes import watch
-from .._autograd import views
-from .._autograd.flow import Flow, Total
-from .._autograd.tape import Leaf, Node, next_serial
-from .._autograd.tensor import Tensor, Window, wrap
-from .._compiler.origins import untraceable
-from .._compiler.tracing import Tracer
-from ..contract import Layout, Role
-from . import trees
+from ..._arrays import dispatch
+from ..._arrays.array import Array, spec_of
+from ..._arrays.writes import watch
+from ..._autograd import views
+from ..._autograd.flow import Flow, Total
+from ..._autograd.tape import Leaf, Node, next_serial
+from ..._autograd.tensor import Tensor, Window, wrap
+from ..._compiler.origins import untraceable
+from ..._compiler.tracing import Tracer
+from ...contract import Layout, Role
+from .. import trees
 from .arguments import Arguments
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Hashable
 from typing import Any
 
-from .._arrays.array import Array
-from .._autograd.tape import Leaf, Node, recording
-from .._autograd.tensor import Tensor, Window
-from .._compiler.host_state import Guard, equal_values
-from .._compiler.tracing import Tracer
+from ..._arrays.array import Array
+from ..._autograd.tape import Leaf, Node, recording
+from ..._autograd.tensor import Tensor, Window
+from ..._compiler.host_state import Guard, equal_values
+from ..._compiler.tracing import Tracer
 from .arguments import Arguments, standing
 from .bindings import Binding
 from .stand_ins import Pin, StandIns

@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays import dispatch
-from .._arrays.array import Array
-from .._autograd import views
-from .._autograd.tape import Dead, Leaf, Node, recording
-from .._autograd.tensor import Tensor
-from .._devices import selection
-from ..contract import Layout
-from ..contract.errors import AutogradError
-from . import trees
+from ..._arrays import dispatch
+from ..._arrays.array import Array
+from ..._autograd import views
+from ..._autograd.tape import Dead, Leaf, Node, recording
+from ..._autograd.tensor import Tensor
+from ..._devices import selection
+from ...contract import Layout
+from ...contract.errors import AutogradError
+from .. import trees
 
 Region: TypeAlias = tuple[Array, int, int]
 """The stretch that one argument spans, or several that overlap: a storage, a start and a size."""

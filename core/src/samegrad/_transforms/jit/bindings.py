@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._autograd.tensor import Tensor
+from ..._autograd.tensor import Tensor
 from .arguments import value_key
 
 # The search is breadth first and stops here, so that a data set in reach costs little.

@@ -12,18 +12,18 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, NoReturn, ParamSpec, TypeVar
 
-from .._arrays.array import Array
-from .._arrays.interception import interceptor
-from .._arrays.monitors import timer
-from .._autograd.tape import Leaf
-from .._devices import variables
-from ..contract.errors import InvalidTypeError, TraceError
+from ..._arrays.array import Array
+from ..._arrays.interception import interceptor
+from ..._arrays.monitors import timer
+from ..._autograd.tape import Leaf
+from ..._devices import variables
+from ...contract.errors import InvalidTypeError, TraceError
+from ..wrappers import Wrapper
 from .arguments import Arguments
 from .bindings import Reach
 from .causes import why_traced
 from .stand_ins import Pin
 from .trace import Trace
-from .wrappers import Wrapper
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -8,14 +8,14 @@ import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .._arrays.array import Array
-from .._autograd.tensor import Tensor
-from .._compiler.host_state import Guard
-from .._devices.device import Device
+from ..._arrays.array import Array
+from ..._autograd.tensor import Tensor
+from ..._compiler.host_state import Guard
+from ..._devices.device import Device
+from ..trees import Structure
 from .arguments import Arguments
 from .bindings import Binding
 from .trace import Trace
-from .trees import Structure
 
 _STORES = "the last call stored or rebound a tensor outside the function, so its trace served only once"
 _STATE = {

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..contract.errors import TraceError
-from . import trees
+from ...contract.errors import TraceError
+from .. import trees
 from .blueprint import Draftsman, Frame
 
 _Path = tuple[int, ...]

@@ -7,18 +7,18 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from .._arrays import dispatch
-from .._arrays.array import Array
-from .._arrays.writes import WriteFlag, snapshot, watch
-from .._autograd import views
-from .._autograd.mutation import note_written
-from .._autograd.tape import Leaf, Node
-from .._autograd.tensor import Tensor, Window, wrap
-from .._compiler.tracing import Tracer
-from ..contract import Buffer, Role
+from ..._arrays import dispatch
+from ..._arrays.array import Array
+from ..._arrays.writes import WriteFlag, snapshot, watch
+from ..._autograd import views
+from ..._autograd.mutation import note_written
+from ..._autograd.tape import Leaf, Node
+from ..._autograd.tensor import Tensor, Window, wrap
+from ..._compiler.tracing import Tracer
+from ...contract import Buffer, Role
+from ..tapes import Called, Compiler, Template
 from .arguments import Arguments
 from .stand_ins import Found, StandIns, span_node, span_start
-from .tapes import Called, Compiler, Template
 
 
 class Frame:
