@@ -43,27 +43,28 @@ def say(message: str) -> None:
 
 
 def requirements(*extras: str) -> dict[str, str]:
-    """What pip is given for the packages of this checkout, editable, with those extras of the root.
+    """What pip is given for the packages of this checkout, editable, with those extras and groups of the root.
 
     Each has a record that holds a package's metadata, so that a new dependency or entry point is installed too.
     """
-    root = project(CHECKOUT)
-    wanted = [*root["dependencies"], *(each for extra in extras for each in root["optional-dependencies"][extra])]
+    root = pyproject(CHECKOUT)
+    offered = root["project"]["optional-dependencies"] | root["dependency-groups"]
+    wanted = [*root["project"]["dependencies"], *(each for extra in extras for each in offered[extra])]
     local = {
         f"{each['name']}=={each['version']}": (f"--editable={folder}", each) for folder, each in packages().items()
     }
     return {local[each][0] if each in local else each: ascii(local.get(each, each)) for each in wanted}
 
 
-def project(folder: Path) -> Any:
-    """The metadata of the distribution in that folder."""
-    return tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
+def pyproject(folder: Path) -> Any:
+    """The settings of the distribution in that folder."""
+    return tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))
 
 
 def packages() -> dict[Path, Any]:
     """The metadata of core and of each backend."""
     folders = [CHECKOUT / "core", *(path.parent for path in CHECKOUT.glob("backends/*/pyproject.toml"))]
-    return {folder: project(folder) for folder in folders}
+    return {folder: pyproject(folder)["project"] for folder in folders}
 
 
 def create(venv: Path, *options: str) -> None:
@@ -74,14 +75,14 @@ def create(venv: Path, *options: str) -> None:
 
 
 def install(*extras: str) -> None:
-    """Install the packages of this checkout with those extras. Only once, if nothing changed."""
+    """Install the packages of this checkout with those extras and groups. Only once, if nothing changed."""
     if not INSTALLED.exists() or not PYTHON.exists():
         create(VENV)
         INSTALLED.write_text("", "utf-8")
     wanted, installed = requirements(*extras), set(INSTALLED.read_text("utf-8").splitlines())
     if installed.issuperset(wanted.values()):
         return
-    say(f"installing samegrad[{','.join(extras)}]")
+    say(f"installing samegrad, with what is needed for: {', '.join(extras)}")
     if run(PYTHON, *PIP_INSTALL, *wanted):
         sys.exit("dev.py: pip failed; its reason is above")
     INSTALLED.write_text("\n".join(sorted(installed.union(wanted.values()))), "utf-8")
