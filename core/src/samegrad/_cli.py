@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="samegrad", description="The same gradient on every device.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    # No abbreviations, since a flag of a later release could make one ambiguous.
+    parser = argparse.ArgumentParser("samegrad", description="The same gradient on every device.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"samegrad {metadata.version('samegrad-core')}")
+    commands = parser.add_subparsers(required=True, title="commands")
 
     def command(name: str, run: Callable[[argparse.Namespace], int], purpose: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        description = f"{purpose[0].upper()}{purpose[1:]}."
+        added = commands.add_parser(name, help=purpose, description=description, allow_abbrev=False)
         added.set_defaults(run=run)
         return added
 
