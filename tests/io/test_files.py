@@ -178,8 +178,8 @@ def containing_itself():
 @pytest.mark.parametrize(
     ("state", "kind", "message"),
     [
-        ({"a": [1, {"f": print}]}, TypeError, r"state\['a'\]\[1\]\['f'\], which is a builtin_function"),
-        ({"a": {(1, 2): 0}}, TypeError, r"state\['a'\], which has a tuple as a key"),
+        ({"a": [1, {"f": print}]}, TypeError, r"state\['a'\]\[1\]\['f'\], which is of type builtin_function"),
+        ({"a": {(1, 2): 0}}, TypeError, r"state\['a'\], which has a key of type tuple"),
         ({"a": np.array(["text"])}, TypeError, "'a', a NumPy array of dtype <U4"),
         ({"model": type("Model", (), {"state_dict": None})()}, TypeError, r"save its state_dict\(\)"),
         (containing_itself(), ValueError, "contains itself"),

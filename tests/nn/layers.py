@@ -38,7 +38,7 @@ SIMPLE = [
     *(layer("pad", widths, mode).on(IMAGES) for mode in ("reflect", "replicate", "circular")
       for widths in ((1, 2, 0, 3), (-1, 2, 3, -2))),
     *(layer("normalize", p, dim).on(LINES) for p, dim in ((2, 1), (1, -1), (3, (0, 2)), (np.inf, 1))),
-    layer("normalize").on(np.array([[0.0, 0], [3, 4]])),
+    layer("normalize").on(np.array([[0.0, 0], [3, 4]])), layer("normalize", 0.5).on(np.array([[0.0, 1, 4]])),
     layer("cosine_similarity").on(LINES, (1, 4, 9)), layer("cosine_similarity", -1).on((3, 4), (3, 1)),
 ]  # fmt: skip
 

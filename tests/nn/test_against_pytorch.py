@@ -74,7 +74,7 @@ def _signatures():
 
 @pytest.mark.parametrize(("ours", "theirs"), list(_signatures()))
 def test_arguments_have_the_same_names_places_and_defaults(ours, theirs):
-    left_out = {"size_average", "reduce", "_stacklevel", "generator", "out", "min_value", "max_value"}
+    left_out = {"_stacklevel", "out", "min_value", "max_value"}
     assert [name for name in theirs if name not in left_out] == [name for name in ours if name in theirs]
     for at, (name, parameter) in enumerate(ours.items()):
         if name in theirs and name not in ("dim", "data"):  # PyTorch guesses an axis, and has empty parameters

@@ -21,19 +21,22 @@ UNSUPPORTED = {
     "padding_mode": lambda: nn.ConvTranspose2d(1, 1, 1, padding_mode="reflect"),
     "proj_size": lambda: nn.GRU(3, 3, proj_size=2),
     "assign": lambda: nn.ReLU().load_state_dict({}, assign=True),
+    "generator.*random.seed": lambda: nn.init.kaiming_normal_(ROWS, generator=object()),
     "give dim": nn.Softmax,
 }
 UNKNOWN = {
-    "size_average": lambda: nn.MSELoss(size_average=False),
-    "reduce": lambda: F.cross_entropy(ROWS, INDICES, reduce=False),
-    "positional": lambda: F.l1_loss(ROWS, ROWS, False),
-    "generator": lambda: nn.init.normal_(ROWS, generator=object()),
-    "non_blocking": lambda: nn.ReLU().to("cpu", non_blocking=True),
+    "positional": lambda: nn.RNN(1, 1, 1, "tanh", True, False, 0, False, 0),
+    "memory_format": lambda: nn.ReLU().to("cpu", memory_format=None),
     "keep_vars": lambda: nn.ReLU().state_dict(keep_vars=True),
     "inplace": lambda: nn.Tanh(inplace=True),
 }
 VALUES = {
     "needs an input of 5 channels": lambda: nn.Conv2d(5, 1, 1)(IMAGES),
+    r"1 channel, but one of shape \(3, 4, 4\) has 3": lambda: nn.Conv2d(1, 1, 1)(IMAGES[0]),
+    "channels, depth, height, width": lambda: nn.MaxPool3d(2)(ROWS),
+    "class numbers must be integers": lambda: F.cross_entropy(ROWS, ROWS[:, 0]),
+    "give reduction alone": lambda: nn.L1Loss(reduce=False, reduction="sum"),
+    "reduction must be .* or 'batchmean'": lambda: nn.KLDivLoss(reduction="batch"),
     "too small for a kernel": lambda: nn.Conv2d(3, 1, 3, dilation=2)(IMAGES),
     "needs an input .batch, channels, length": lambda: nn.Conv1d(3, 1, 1)(IMAGES),
     "must divide into 2 groups": lambda: nn.Conv2d(3, 4, 1, groups=2),
@@ -83,6 +86,7 @@ VALUES = {
 TYPES = {
     "must be integers": lambda: nn.Embedding(3, 3)(ROWS),
     "bool or float": lambda: F.scaled_dot_product_attention(ROWS, ROWS, ROWS, INDICES),
+    "give reduction= by name": lambda: nn.MSELoss("sum"),
     "is a pair": lambda: nn.LSTM(3, 2)(ROWS, ROWS),
     "must be an integer": lambda: nn.Linear(2.0, 3),
     "integer classes": lambda: F.nll_loss(ROWS, ROWS),

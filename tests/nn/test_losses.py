@@ -5,6 +5,7 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
+from samegrad import nn
 from tests.autograd.leaves import assert_close, assert_equal, leaf, noise, refused, run, tensor
 
 from .differences import check
@@ -83,3 +84,24 @@ def test_a_class_out_of_range_is_an_error(device, label):
 def test_bad_arguments(kind, target, options):
     with refused(kind):
         F.cross_entropy(sg.zeros((2, 3)), sg.asarray(target), **options)
+
+
+@pytest.mark.parametrize(
+    ("size_average", "reduce", "reduction"),
+    [(False, None, "sum"), (None, False, "none"), (False, False, "none"), (True, True, "mean")],
+)
+def test_the_old_way_to_name_a_reduction(size_average, reduce, reduction):
+    x = sg.asarray([[0.2, 0.7], [0.4, 0.1]])
+    by_class = (F.cross_entropy, F.nll_loss, nn.CrossEntropyLoss, nn.NLLLoss)
+    for loss in (
+        *by_class,
+        *(F.mse_loss, F.l1_loss, F.smooth_l1_loss, F.kl_div),
+        *(F.binary_cross_entropy, F.binary_cross_entropy_with_logits),
+        *(nn.MSELoss, nn.L1Loss, nn.SmoothL1Loss, nn.KLDivLoss, nn.BCELoss, nn.BCEWithLogitsLoss),
+    ):
+        inputs = x, sg.arange(2) if loss in by_class else 1 - x
+        old, new = (
+            loss(**options)(*inputs) if isinstance(loss, type) else loss(*inputs, **options)
+            for options in ({"size_average": size_average, "reduce": reduce}, {"reduction": reduction})
+        )
+        assert_equal(old, new.numpy())

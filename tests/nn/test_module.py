@@ -10,6 +10,7 @@ import torch
 import samegrad as sg
 from samegrad import nn
 from tests.autograd.leaves import assert_equal, refused, run, tensor
+from tests.devices import smallest
 
 
 def nested(nn, zeros):
@@ -123,7 +124,36 @@ def test_a_copy_keeps_ties_modes_requests_and_gradients(duplicate):
     assert twin[0].weight.decays is False
     assert [(type(x), x.grad_req) for x in twin.parameters()] == [(nn.Parameter, r) for r in ("add", "null", "write")]
     assert_equal(twin(sg.ones(2)), expected)
-    assert b"_layers" not in pickle.dumps(model)
+
+
+def test_a_deep_copy_of_a_parameter_keeps_its_class_and_shares_no_attribute():
+    class Averaged(nn.Parameter):
+        def __init__(self, size):
+            super().__init__(sg.ones(size))
+            self.average, self.itself = sg.zeros(size), self
+
+    x = Averaged(1)
+    twin = copy.deepcopy(x)
+    twin.average += 1
+    assert (type(twin), twin.itself is twin, x.average.item()) == (Averaged, True, 0)
+
+
+def test_a_module_may_name_its_arguments_and_restore_its_state_as_it_likes():
+    class Tagged(nn.Linear):
+        def __init__(self, cls):
+            super().__init__(1, cls)
+
+        def __setstate__(self, state):
+            self.__dict__.update(state)
+
+    assert list(copy.deepcopy(Tagged(cls=2).to("cpu", non_blocking=True)).state_dict()) == ["weight", "bias"]
+
+
+def test_an_integer_is_never_cut_to_fit_a_device():
+    model = nn.Linear(1, 1)
+    model.register_buffer("seen", sg.asarray(1 << 40))
+    with refused(ValueError, "does not fit int32"):
+        model.to(smallest.DEVICE)
 
 
 def test_a_shallow_copy_has_members_of_its_own():
@@ -189,9 +219,9 @@ def test_lists_of_modules():
     assert list(nn.Sequential(a, b, c)[1:].append(a)) == [b, c, a]
     with refused(IndexError, "out of range"):
         items[1]
-    with refused(TypeError, "holds modules, not a function"):
+    with refused(TypeError, "holds modules, not function"):
         nn.Sequential(lambda x: x)
-    with refused(TypeError, "holds modules, not a list"):
+    with refused(TypeError, "holds modules, not list"):
         nn.Sequential([a, b])
     with refused(NotImplementedError, "no forward"):
         items(sg.ones(1))

@@ -44,7 +44,7 @@ def test_a_state_that_does_not_fit_is_listed_whole_and_changes_nothing():
         "  missing keys: '0.bias', '1.running_var'",
         "  unexpected keys: 'head'",
         "  '0.weight' has shape (3, 4), but the module's has (3, 3)",
-        "  '1.bias' is a list, not a tensor or a NumPy array of real numbers",
+        "  '1.bias' is of type list, not a tensor or a NumPy array of real numbers",
         "  '2.bias' has shape (), but the module's has (3,)",
     ]
     assert values(model) == before

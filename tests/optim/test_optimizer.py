@@ -231,3 +231,17 @@ def test_a_subclass_may_bring_its_own_step_and_state():
 def test_bad_parameters(kind, params):
     with refused(kind):
         sg.optim.SGD(params(leaf([1, 2])))
+
+
+def test_a_copy_of_a_group_is_its_own_and_a_plain_dict_is_no_group():
+    optimizer = sg.optim.SGD([sg.zeros(1)], lr=1)
+    copy.copy(optimizer.param_groups[0])["lr"] = 2
+    assert optimizer.param_groups[0]["lr"] == 1
+    optimizer.param_groups.append({"params": []})
+    with refused(TypeError, "use add_param_group"):
+        optimizer.step()
+
+
+def test_clipping_warns_of_an_iterator_that_was_used_up():
+    with pytest.warns(RuntimeWarning, match="nothing is clipped"):
+        sg.nn.utils.clip_grad_norm_(iter([]), 1)

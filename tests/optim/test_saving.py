@@ -110,7 +110,7 @@ def test_every_fault_is_listed_and_nothing_changes():
         "  in param_groups[1], lr must be a number that is not negative, or a tensor of one element, not -1",
         "  state[1] has the unexpected key 'velocity'",
         "  state[1]['step'] is -1, not a count",
-        "  state[1]['exp_avg'] is a float, not a tensor",
+        "  state[1]['exp_avg'] is of type float, not a tensor",
         "  state[1]['exp_avg_sq'] is float32 of shape (4,), and must be floats of shape (2, 2)",
     ]
     assert plain(optimizer.state_dict()) == before
@@ -119,7 +119,7 @@ def test_every_fault_is_listed_and_nothing_changes():
 @pytest.mark.parametrize(
     ("kind", "foreign", "message"),
     [
-        (TypeError, lambda: [1], "not a list"),
+        (TypeError, lambda: [1], "not list"),
         (ValueError, dict, "lacks 'state'"),
         (ValueError, lambda: {"state": 1, "param_groups": [1]}, "not a dict"),
         (ValueError, lambda: sg.optim.AdamW([leaf([1]), leaf([1])]).state_dict(), "(?s)1 parameter groups.*2 param"),

@@ -100,9 +100,12 @@ def exports(namespaces):
 def library():
     """With the classes that are not exported, but whose objects users are handed."""
     with sg.profile() as profile:
-        sg.jit(sg.negative)(sg.ones(1))
+        sg.jit(sg.negative)(sg.ones(1)).item()
     handed = {"jit()": sg.jit(sg.negative), "custom_vjp()": sg.custom_vjp(sg.negative), "profile()": profile}
     handed |= {"profile().kernels[0]": profile.kernels[0], "profile().compilations[0]": profile.compilations[0]}
+    handed |= {"profile().lines[0]": profile.lines[0], "profile().transfers[0]": profile.transfers[0]}
+    handed |= {"nn.Module.register_forward_hook()": sg.nn.Module().register_forward_hook(print)}
+    handed |= {"nn.Module.load_state_dict()": sg.nn.Module().load_state_dict({})}
     yield from described(exports(NAMESPACES))
     for name, value in handed.items():
         yield from members(f"samegrad.{name}", type(value), ())

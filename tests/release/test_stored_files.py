@@ -4,8 +4,11 @@
 the results of going on with the objects that were saved.
 """
 
+import inspect
 import json
+import math
 import pickle
+import pickletools
 import sys
 from pathlib import Path
 
@@ -15,9 +18,16 @@ import pytest
 import samegrad as sg
 import samegrad.mxnet as mx
 from samegrad import nn, optim
+from samegrad.optim import lr_scheduler
+from tests.autograd.leaves import refused
 
 FILES = Path(__file__).with_name("files")
 IMAGES = np.cos(np.arange(2 * 2 * 4 * 4, dtype=np.float32)).reshape(2, 2, 4, 4)
+SCHEDULES = (
+    *("ChainedScheduler", "ConstantLR", "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "CyclicLR"),
+    *("ExponentialLR", "LambdaLR", "LinearLR", "MultiStepLR", "MultiplicativeLR", "OneCycleLR", "PolynomialLR"),
+    *("ReduceLROnPlateau", "SequentialLR", "StepLR"),
+)
 
 
 def training(seed):
@@ -38,6 +48,53 @@ def losses(model, optimizer, schedule):
         schedule.step()
         found.append(loss.item())
     return [*found, *model[4].bias.tolist(), *model[1].running_var.tolist()]
+
+
+def made(kind, optimizer=None):
+    """With the arguments that it cannot do without."""
+    signature = inspect.signature(kind.__init__).parameters
+    given = {"optimizer": optimizer, "lr_lambda": math.sqrt, "milestones": [3], "gamma": 0.5, "max_lr": 3}
+    given |= {"total_steps": 9, "dim": 0}
+    if "schedulers" in signature:
+        given["schedulers"] = [lr_scheduler.LinearLR(optimizer), lr_scheduler.StepLR(optimizer, 1)]
+    needed = [
+        name
+        for name, each in list(signature.items())[1:]
+        if name in given or (each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD)
+    ]
+    return kind(**{name: given.get(name, 2) for name in needed})
+
+
+def layers():
+    kinds = [each for each in map(vars(nn).get, nn.__all__) if inspect.isclass(each) and issubclass(each, nn.Module)]
+    found = {kind.__name__: made(kind) for kind in kinds}
+    found["Linear"].register_forward_pre_hook(print)
+    return found
+
+
+def schedules():
+    """One of each kind, and among their optimizers one of each kind with all the state that it can have."""
+    optimizers = [(optim.SGD, {"momentum": 0.9}), (optim.Adam, {"amsgrad": True}), (optim.AdamW, {})]
+    optimizers.append((optim.RMSprop, {"momentum": 0.9, "centered": True}))
+    found = {}
+    for at, name in enumerate(SCHEDULES):
+        kind, settings = optimizers[at % len(optimizers)]
+        found[name] = made(getattr(lr_scheduler, name), kind([nn.Parameter(sg.ones(1))], 0.1, **settings))
+    return found
+
+
+def course(schedules):
+    """Where two more steps take the parameter of each."""
+    found = []
+    for schedule in schedules.values():
+        (x,) = schedule.optimizer.param_groups[0]["params"]
+        nn.init.ones_(x)
+        for _ in range(2):
+            x.grad = x.detach() * 2
+            schedule.optimizer.step()
+            schedule.step(*[1.0] * isinstance(schedule, lr_scheduler.ReduceLROnPlateau))
+        found += [x.item(), *schedule.get_last_lr()]
+    return found
 
 
 def prepared(module):
@@ -72,6 +129,12 @@ def write(folder):
     )
     (folder / "training.pickle").write_bytes(pickle.dumps((run, random), 4))
     expected["training"] = losses(**run)
+
+    course(every := schedules())
+    states = {name: [each.optimizer.state_dict(), each.state_dict()] for name, each in every.items()}
+    sg.save(folder / "schedules.safetensors", states)
+    (folder / "parts.pickle").write_bytes(pickle.dumps((layers(), every), 4))
+    expected["schedules"] = course(every)
 
     features = mx.sym.BatchNorm(mx.sym.Convolution(mx.sym.var("data"), kernel=(3, 3), num_filter=3))
     scores = mx.sym.FullyConnected(features, num_hidden=2)
@@ -127,6 +190,40 @@ def test_training_resumes_from_a_pickle(folder):
     run, random = unpickled(folder, "training")
     sg.random.set_state(random)
     assert losses(**run) == expected(folder, "training")
+
+
+def test_every_optimizer_and_schedule_resumes(folder):
+    every = schedules()
+    for name, (of_optimizer, of_schedule) in sg.load(folder / "schedules.safetensors").items():
+        every[name].optimizer.load_state_dict(of_optimizer)
+        every[name].load_state_dict(of_schedule)
+    assert course(every) == expected(folder, "schedules")
+    assert course(unpickled(folder, "parts")[1]) == expected(folder, "schedules")
+
+
+def test_a_pickled_layer_has_all_that_a_new_one_has(folder):
+    new = layers()
+    for name, old in unpickled(folder, "parts")[0].items():
+        assert (repr(old), vars(old).keys()) == (repr(new[name]), vars(new[name]).keys())
+
+
+def test_pickles_hold_no_private_name_but_those_that_are_kept_for_good():
+    data = pickle.dumps((layers(), schedules()), 4)
+    texts = {text for _, text, _ in pickletools.genops(data) if isinstance(text, str)}
+    assert {text for text in texts if text.startswith("_") or ("samegrad" in text and "._" in text)} == {
+        *("_pickle_version", "_reconstruct"),  # the second is NumPy's
+        *("_member_roles", "_training", "_layer_settings", "_forward_hooks", "_Handle", "_module", "_hook", "_before"),
+        *("_Settings", "_States", "_last_lr", "_fraction", "_milestones", "_schedulers"),
+    }
+
+
+@pytest.mark.parametrize("name", ["model", "optimizer", "schedule"])
+def test_a_later_version_is_refused(name):
+    part = training(0)[name]
+    with refused(ValueError, "unexpected key.*'version'"):
+        part.load_state_dict({**part.state_dict(), "version": 2})
+    with refused(ValueError, "has the version 2.*upgrade"):
+        part.__setstate__(part.__getstate__() | {"_pickle_version": 2})
 
 
 def test_an_mxnet_module_resumes_from_its_checkpoint_and_from_a_pickle(folder):

@@ -183,11 +183,11 @@ def test_the_tape_keeps_the_residuals_and_not_how_they_were_computed():
 @pytest.mark.parametrize(
     ("returned", "kind", "message"),
     [
-        (lambda g: g, TypeError, "a tuple with a gradient or None for each of 2 arguments, not a Tensor"),
+        (lambda g: g, TypeError, "a tuple with a gradient or None for each of 2 arguments, not Tensor"),
         (lambda g: (g,), TypeError, "each of 2 arguments, not 1 items"),
         (lambda g: (g, g.sum()), ValueError, r"for argument 1 has shape \(\), but its tensor has shape \(2,\)"),
         (lambda g: ([g], g), TypeError, "for argument 0 do not have the right structure"),
-        (lambda g: (g, "zero"), TypeError, "must be a tensor or None, not a str"),
+        (lambda g: (g, "zero"), TypeError, "must be a tensor or None, not str"),
         (lambda g: (g, g.to_device(DEVICES["small"])), sg.DeviceError, "is on smallest:0"),
     ],
 )

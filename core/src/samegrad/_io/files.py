@@ -81,7 +81,7 @@ def load(path: str | os.PathLike[str], device: DeviceLike = None) -> Any:
 
 def _checked_path(path: Any, action: str, advice: str = "") -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise InvalidTypeError(f"{action} needs the path of a file, not a {type(path).__name__}{advice}")
+        raise InvalidTypeError(f"{action} needs the path of a file, not {type(path).__name__}{advice}")
     if interceptor.get() is not None:
         raise untraceable(f"{action}s a file", "do it outside the jit function")
     return Path(path)

@@ -117,9 +117,9 @@ def _plain(value: Any, path: _Path, is_key: bool) -> Any:
         return {"float": float.__repr__(value)}
     kind = type(value).__name__
     if is_key:
-        raise InvalidTypeError(f"cannot save {_place(path)}, which has a {kind} as a key; use strings or integers")
+        raise InvalidTypeError(f"cannot save {_place(path)}, which has a key of type {kind}; use strings or integers")
     advice = "save its state_dict()" if hasattr(value, "state_dict") else f"a file holds only {_SAVABLE}"
-    raise InvalidTypeError(f"cannot save {_place(path)}, which is a {kind}; {advice}")
+    raise InvalidTypeError(f"cannot save {_place(path)}, which is of type {kind}; {advice}")
 
 
 def _from_plain(node: Any) -> Any:

@@ -130,7 +130,7 @@ class Rule:
     def _checked(self, returned: Any) -> list[Tensor | None]:
         name, count = name_of(self._bwd), len(self._arguments)
         if not isinstance(returned, tuple | list) or len(returned) != count:
-            found = f"{len(returned)} items" if isinstance(returned, tuple | list) else f"a {type(returned).__name__}"
+            found = f"{len(returned)} items" if isinstance(returned, tuple | list) else type(returned).__name__
             raise InvalidTypeError(
                 f"{name} must return a tuple with a gradient or None for each of {count} arguments, not {found}"
             )
@@ -170,7 +170,7 @@ def _gradient(value: Any, spec: Spec | None, what: str) -> Tensor | None:
     if isinstance(value, np.ndarray) or is_number(value):
         value = asarray(value, spec.dtype, device=spec.device)
     if not isinstance(value, Tensor):
-        raise InvalidTypeError(f"{what} must be a tensor or None, not a {type(value).__name__}")
+        raise InvalidTypeError(f"{what} must be a tensor or None, not {type(value).__name__}")
     if value.shape != spec.shape:
         raise InvalidValueError(f"{what} has shape {value.shape}, but its tensor has shape {spec.shape}")
     if value.device is not spec.device:

@@ -59,7 +59,7 @@ class CustomVJP(Wrapper):
         tuple with a gradient for each other argument, nested as that is, and None for zero.
         """
         if not callable(fwd) or not callable(bwd):
-            raise InvalidTypeError(f"defvjp takes two functions, not a {type(fwd).__name__} and a {type(bwd).__name__}")
+            raise InvalidTypeError(f"defvjp takes two functions, not {type(fwd).__name__} and {type(bwd).__name__}")
         self._rules = fwd, bwd
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:

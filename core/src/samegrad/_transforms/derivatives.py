@@ -202,7 +202,7 @@ def jvp(
 
 def _tensor(value: Any, what: str, device: Device | None = None) -> Tensor:
     if not (isinstance(value, Tensor | np.ndarray) or is_number(value)):
-        raise InvalidTypeError(f"{what} must consist of tensors, but it holds a {type(value).__name__}")
+        raise InvalidTypeError(f"{what} must consist of tensors, but it holds {type(value).__name__}")
     return value if isinstance(value, Tensor) else asarray(value, device=device)
 
 
@@ -221,7 +221,7 @@ def _matched(models: Sequence[Tensor], given: Sequence[Any], what: str) -> list[
 
 def _check_callable(fun: object) -> None:
     if not callable(fun):
-        raise InvalidTypeError(f"only a function can be differentiated, not a {type(fun).__name__}")
+        raise InvalidTypeError(f"only a function can be differentiated, not {type(fun).__name__}")
 
 
 def _check_floats(arguments: list[Any]) -> None:

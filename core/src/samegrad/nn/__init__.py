@@ -1,5 +1,6 @@
 """The parts of neural networks, with PyTorch's names, arguments, defaults and state-dict keys."""
 
+from ..optim._pickling import pickle_under as _pickle_under
 from . import functional, init, utils
 from ._layers.activations import (
     CELU,
@@ -40,6 +41,7 @@ from ._layers.losses import (
     NLLLoss,
     SmoothL1Loss,
 )
+from ._layers.module import Handle as _Handle  # noqa: F401 - for pickles
 from ._layers.module import Module
 from ._layers.normalization import BatchNorm1d, BatchNorm2d, BatchNorm3d, GroupNorm, LayerNorm, RMSNorm
 from ._layers.parameter import Parameter
@@ -142,6 +144,4 @@ __all__ = [
     "utils",
 ]
 
-for _name in __all__:
-    if isinstance(_member := globals()[_name], type):
-        _member.__module__ = __name__  # a pickle must name only what is public
+_pickle_under(globals(), [*__all__, "_Handle"])

@@ -59,7 +59,7 @@ def one_of(value: Any, choices: Collection[str], what: str) -> str:
 def batched(x: Tensor, axes: int, name: str) -> Tensor:
     """An input with that many spatial axes, with an axis for the batch if it is one sample."""
     if x.ndim not in (axes + 1, axes + 2):
-        size = ("length", "height, width")[axes - 1]
+        size = ("length", "height, width", "depth, height, width")[axes - 1]
         raise InvalidValueError(f"{name} needs an input (batch, channels, {size}) or (channels, {size}), not {x.shape}")
     return x if x.ndim == axes + 2 else x[None]
 

@@ -137,8 +137,9 @@ def cross_entropy(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
@@ -149,13 +150,20 @@ def cross_entropy(
     >>> round(F.cross_entropy(sg.zeros((3, 2)), sg.asarray([0, 1, 1])).item(), 3)
     0.693
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     smoothing = fraction(label_smoothing, "label_smoothing")
     of_labels = functools.partial(_by_logits, smoothing=smoothing)
     return _loss(of_labels, input, target, weight, ignore_index, reduction, smoothing)
 
 
 def nll_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """`cross_entropy` for class numbers and an input that holds logarithms of probabilities already.
 
@@ -164,6 +172,7 @@ def nll_loss(
     """
     if checked_tensor(target, "the target").dtype.kind not in "iu":
         raise InvalidTypeError(f"the target of nll_loss holds integer classes, not {target.dtype}")
+    reduction = checked_reduction(reduction, size_average, reduce)
     return _loss(_by_scores, input, target, weight, ignore_index, reduction, 0)
 
 
@@ -178,7 +187,6 @@ def _loss(
 ) -> Tensor:
     x, target = single("take the loss of", input, FLOATS), checked_tensor(target, "the target")
     placed("take the loss of", [x, target, *([] if weight is None else [weight])])
-    checked_reduction(reduction)
     ignored = layouts.integer(ignore_index, "ignore_index")
     if not x.ndim:
         raise InvalidValueError("the logits need an axis of classes, and these are 0-d")
@@ -188,8 +196,10 @@ def _loss(
         raise InvalidTypeError("the target holds integer classes or float probabilities, not bool")
     wanted = x.shape if target.dtype.kind == "f" else shape
     if target.shape != wanted:
+        advice = "; class numbers must be integers" if target.shape == shape else ""
         raise InvalidValueError(
-            f"for logits of shape {x.shape}, a {target.dtype} target needs the shape {wanted}, not {target.shape}"
+            f"for logits of shape {x.shape}, a target of {target.dtype} needs the shape {wanted}, "
+            f"not {target.shape}{advice}"
         )
     if weight is not None and checked_tensor(weight, "weight").shape != (classes,):
         raise InvalidValueError(f"weight needs one value for each of {classes} classes, not the shape {weight.shape}")

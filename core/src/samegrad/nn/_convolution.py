@@ -131,7 +131,7 @@ def convolve(
     name, groups = f"conv{axes}d", count(groups, "groups", least=1)
     given, weight, bias = _operands(name, axes, input, weight, bias, groups)
     x, kernel = batched(given, axes, name), weight.shape[2:]
-    _check_channels(name, x, weight, groups, weight.shape[1] * groups)
+    _check_channels(name, given, weight, groups, weight.shape[1] * groups)
     stride, dilation = per_axis(stride, axes, "stride"), per_axis(dilation, axes, "dilation")
     windows = sliding(x.shape[2:], kernel, stride, dilation, *margins(padding, kernel, stride, dilation))
     return _finished(convolved(widened(x), widened(weight), windows, groups), bias, given)
@@ -151,7 +151,7 @@ def convolve_transposed(
     name, groups = f"conv_transpose{axes}d", count(groups, "groups", least=1)
     given, weight, bias = _operands(name, axes, input, weight, bias, groups)
     x, kernel = batched(given, axes, name), weight.shape[2:]
-    _check_channels(name, x, weight, groups, weight.shape[0])
+    _check_channels(name, given, weight, groups, weight.shape[0])
     stride, dilation = per_axis(stride, axes, "stride"), per_axis(dilation, axes, "dilation")
     padding, extra = per_axis(padding, axes, "padding", least=0), per_axis(output_padding, axes, "output_padding", 0)
     if any(more >= max(pair) for more, *pair in zip(extra, stride, dilation, strict=True)):
@@ -193,10 +193,11 @@ def _operands(
 
 
 def _check_channels(name: str, x: Tensor, weight: Tensor, groups: int, channels: int) -> None:
-    if x.shape[1] != channels:
+    found = x.shape[1 - weight.ndim]  # with or without the batch
+    if found != channels:
         raise InvalidValueError(
-            f"{name} with a weight of shape {weight.shape} and groups={groups} needs an input of {channels} channels, "
-            f"but one of shape {x.shape} has {x.shape[1]}"
+            f"{name} with a weight of shape {weight.shape} and groups={groups} needs an input of {channels} "
+            f"channel{'s' * (channels != 1)}, but one of shape {x.shape} has {found}"
         )
 
 

@@ -1,5 +1,7 @@
 """The losses that compare an input and a target element by element. The two have one shape."""
 
+from collections.abc import Sequence
+
 from .._arrays import layouts
 from .._arrays.array import Array
 from .._autograd import views
@@ -12,43 +14,81 @@ from .._functions.choosing import clip, where
 from .._functions.elementary import exp, log1p
 from .._functions.operands import FLOATS, number, promoted, widened
 from ..contract import DType
-from ..contract.errors import InvalidValueError
+from ..contract.errors import InvalidTypeError, InvalidValueError
 from ..random import _require
 from ._activations import logsigmoid
 from ._arguments import not_negative, one_of
 from ._steps import compute, update
 
+_REDUCTIONS = ("mean", "sum", "none")
+KL_REDUCTIONS = (*_REDUCTIONS, "batchmean")
 
-def checked_reduction(reduction: str) -> str:
-    return one_of(reduction, ("mean", "sum", "none"), "reduction")
+
+def checked_reduction(
+    reduction: str, size_average: bool | None = None, reduce: bool | None = None, choices: Sequence[str] = _REDUCTIONS
+) -> str:
+    """`size_average` and `reduce` are PyTorch's old way to name a reduction."""
+    if size_average is None and reduce is None:
+        return one_of(reduction, choices, "reduction")
+    for name, value in (("size_average", size_average), ("reduce", reduce)):
+        if not isinstance(value, int | None):
+            raise InvalidTypeError(f"{name} must be True, False or None, not {value!r}; give reduction= by name")
+    meant = "none" if reduce == 0 else "sum" if size_average == 0 else "mean"
+    if one_of(reduction, choices, "reduction") not in ("mean", meant):
+        raise InvalidValueError(f"size_average and reduce ask for {meant!r}, not {reduction!r}; give reduction alone")
+    return meant
 
 
-def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None) -> Tensor:
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
     """The squared differences. With a weight for each, the mean is over the weights.
 
     >>> F.mse_loss(sg.asarray([1.0, 3.0]), sg.zeros(2)).item()
     5.0
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     dtype, x, y, weight = _operands("mse_loss", input, target, weight)
     return _reduced(composed(_squared_error, (x, y)), weight, reduction, dtype, over_weights=True)
 
 
-def l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", weight: Tensor | None = None) -> Tensor:
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
     """The absolute differences. With a weight for each, the mean is over the weights.
 
     >>> F.l1_loss(sg.asarray([1.0, -3.0]), sg.zeros(2)).item()
     2.0
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     dtype, x, y, weight = _operands("l1_loss", input, target, weight)
     return _reduced(composed(_absolute_error, (x, y)), weight, reduction, dtype, over_weights=True)
 
 
-def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", beta: float = 1.0) -> Tensor:
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
     """`huber_loss` divided by its `delta`, which is `beta`. At 0 that is `l1_loss`.
 
     >>> F.smooth_l1_loss(sg.asarray([1.0, 3.0]), sg.zeros(2), reduction="none", beta=2).tolist()
     [0.25, 2.0]
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     dtype, x, y, _ = _operands("smooth_l1_loss", input, target, None)
     beta = not_negative(beta, "beta")
     return _reduced(
@@ -64,6 +104,7 @@ def huber_loss(
     >>> F.huber_loss(sg.asarray([1.0, 3.0]), sg.zeros(2), "none", delta=2).tolist()
     [0.5, 4.0]
     """
+    reduction = checked_reduction(reduction)
     dtype, x, y, weight = _operands("huber_loss", input, target, weight)
     if not number(delta, "delta") > 0:
         raise InvalidValueError(f"delta must be above 0, not {delta}")
@@ -71,13 +112,19 @@ def huber_loss(
 
 
 def binary_cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The cross entropy of probabilities against targets from 0 to 1. No logarithm counts as less than -100.
 
     >>> round(F.binary_cross_entropy(sg.asarray([0.5]), sg.asarray([1.0])).item(), 3)
     0.693
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     dtype, x, y, weight = _operands("binary_cross_entropy", input, target, weight)
     _require(
         ((x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)).all()._array,
@@ -90,7 +137,8 @@ def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
     reduction: str = "mean",
     pos_weight: Tensor | None = None,
 ) -> Tensor:
@@ -99,21 +147,30 @@ def binary_cross_entropy_with_logits(
     >>> F.binary_cross_entropy_with_logits(sg.asarray([-1000.0]), sg.asarray([1.0])).item()
     1000.0
     """
+    reduction = checked_reduction(reduction, size_average, reduce)
     dtype, x, y, weight = _operands("binary_cross_entropy_with_logits", input, target, weight)
     if pos_weight is None:
         return _reduced(composed(_logit_entropy, (x, y)), weight, reduction, dtype)
     return _reduced(_logit_entropy(x, y, _fitted(pos_weight, "pos_weight", x)), weight, reduction, dtype)
 
 
-def kl_div(input: Tensor, target: Tensor, *, reduction: str = "mean", log_target: bool = False) -> Tensor:
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
     """`target * (log(target) - input)`. The reduction "batchmean", the sum over the batch size, is the divergence.
 
     >>> round(F.kl_div(sg.log(sg.asarray([[0.5, 0.5]])), sg.asarray([[1.0, 0.0]]), reduction="batchmean").item(), 3)
     0.693
     """
+    reduction = checked_reduction(reduction, size_average, reduce, KL_REDUCTIONS)
     dtype, x, y, _ = _operands("kl_div", input, target, None)
     losses = exp(y) * (y - x) if log_target else y * (log(where(y == 0, 1, y)) - x)
-    if one_of(reduction, ("mean", "batchmean", "sum", "none"), "reduction") == "batchmean":
+    if reduction == "batchmean":
         return as_dtype(losses.sum() / (x.shape[0] if x.ndim else 1), dtype)
     return _reduced(losses, None, reduction, dtype)
 
@@ -172,7 +229,7 @@ def _fitted(weight: Tensor, name: str, x: Tensor) -> Tensor:
 
 def _reduced(losses: Tensor, weight: Tensor | None, reduction: str, dtype: DType, over_weights: bool = False) -> Tensor:
     losses = losses if weight is None else losses * weight
-    if checked_reduction(reduction) != "none":
+    if reduction != "none":
         count = weight.sum() if over_weights and weight is not None else losses.size
         losses = losses.sum() / count if reduction == "mean" else losses.sum()
     return as_dtype(losses, dtype)

@@ -37,6 +37,13 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 def _unit(x: Tensor, p: float, axes: Axes, eps: float) -> Tensor:
     if p == math.inf:
         return x / clip(abs(x).max(axes, keepdims=True), eps)
-    powers = (x * x if p == 2 else abs(x) ** p).sum(axes, keepdims=True)
-    zero = powers == 0  # where the root has no slope
-    return x / clip(where(zero, 0, where(zero, 1, powers) ** (1 / p)), eps)
+    powers = (x * x if p == 2 else _power(abs(x), p)).sum(axes, keepdims=True)
+    return x / clip(_power(powers, 1 / p), eps)
+
+
+def _power(x: Tensor, exponent: float) -> Tensor:
+    """At 0 a root has no slope, and 0 is taken for it."""
+    if exponent >= 1:
+        return x**exponent
+    zero = x == 0
+    return where(zero, 0, where(zero, 1, x) ** exponent)

@@ -12,7 +12,7 @@ from .._functions.conversion import asarray
 from .._functions.operands import number
 from ..contract import Shape
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._arguments import one_of
+from ._arguments import one_of, refuse
 
 __all__ = [
     "calculate_gain",
@@ -90,32 +90,37 @@ def eye_(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: None = None) -> Tensor:
     """Values spread evenly from `a` to `b`.
 
     >>> bool((sg.nn.init.uniform_(sg.empty(9), 2, 3) >= 2).all())
     True
     """
+    _refuse_generator(generator)
     return _drawn(tensor, lambda shape: random.uniform(shape, low=a, high=b, dtype=tensor.dtype, device=tensor.device))
 
 
-def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
+def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: None = None) -> Tensor:
     """Values from a normal distribution.
 
     >>> round(sg.nn.init.normal_(sg.empty(10_000), std=0.02).std().item(), 2)
     0.02
     """
+    _refuse_generator(generator)
     return _drawn(
         tensor, lambda shape: random.normal(shape, mean=mean, std=std, dtype=tensor.dtype, device=tensor.device)
     )
 
 
-def trunc_normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0) -> Tensor:
+def trunc_normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, generator: None = None
+) -> Tensor:
     """Values from the part of a normal distribution that lies from `a` to `b`. They are computed on the host.
 
     >>> bool((sg.nn.init.trunc_normal_(sg.empty(9), a=0) >= 0).all())
     True
     """
+    _refuse_generator(generator)
     if not (number(std, "std") > 0 and number(a, "a") < number(b, "b") and math.isfinite(number(mean, "mean"))):
         raise InvalidValueError(f"trunc_normal_ needs std > 0, a < b and a finite mean, not {std}, {a}, {b} and {mean}")
     # The distribution function is tabulated around the densest point, as far as it has any weight, and inverted.
@@ -134,45 +139,53 @@ def trunc_normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, a: float 
     return _drawn(tensor, draw)
 
 
-def xavier_uniform_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: None = None) -> Tensor:
     """Uniform values with the variance `gain**2 * 2 / (fan_in + fan_out)`.
 
     >>> round(sg.nn.init.xavier_uniform_(sg.empty((100, 100))).std().item(), 2)
     0.1
     """
+    _refuse_generator(generator)
     bound = math.sqrt(3) * _xavier(tensor, gain)
     return uniform_(tensor, -bound, bound)
 
 
-def xavier_normal_(tensor: Tensor, gain: float = 1.0) -> Tensor:
+def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: None = None) -> Tensor:
     """Normal values with the variance `gain**2 * 2 / (fan_in + fan_out)`.
 
     >>> round(sg.nn.init.xavier_normal_(sg.empty((100, 100))).std().item(), 2)
     0.1
     """
+    _refuse_generator(generator)
     return normal_(tensor, 0, _xavier(tensor, gain))
 
 
-def kaiming_uniform_(tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu") -> Tensor:
+def kaiming_uniform_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu", generator: None = None
+) -> Tensor:
     """Uniform values with the variance `calculate_gain(nonlinearity, a) ** 2 / fan`.
 
     >>> round(sg.nn.init.kaiming_uniform_(sg.empty((50, 200))).std().item(), 2)
     0.1
     """
+    _refuse_generator(generator)
     bound = math.sqrt(3) * _kaiming(tensor, a, mode, nonlinearity)
     return uniform_(tensor, -bound, bound)
 
 
-def kaiming_normal_(tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu") -> Tensor:
+def kaiming_normal_(
+    tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu", generator: None = None
+) -> Tensor:
     """Normal values with the variance `calculate_gain(nonlinearity, a) ** 2 / fan`.
 
     >>> round(sg.nn.init.kaiming_normal_(sg.empty((50, 200))).std().item(), 2)
     0.1
     """
+    _refuse_generator(generator)
     return normal_(tensor, 0, _kaiming(tensor, a, mode, nonlinearity))
 
 
-def orthogonal_(tensor: Tensor, gain: float = 1) -> Tensor:
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: None = None) -> Tensor:
     """Random orthonormal rows, or columns if those are fewer, times `gain`. They are computed on the host.
 
     The axes after the first count as one.
@@ -180,6 +193,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1) -> Tensor:
     >>> round((sg.nn.init.orthogonal_(sg.empty((3, 5))) ** 2).sum().item(), 3)
     3.0
     """
+    _refuse_generator(generator)
     _fans(tensor)
     rows, columns = len(tensor), math.prod(tensor.shape[1:])
     noise = random.normal((max(rows, columns), min(rows, columns)), device=tensor.device)
@@ -188,6 +202,10 @@ def orthogonal_(tensor: Tensor, gain: float = 1) -> Tensor:
     with pause():
         tensor[...] = (basis.T if rows < columns else basis).reshape(tensor.shape)
     return tensor
+
+
+def _refuse_generator(generator: None) -> None:
+    refuse("generator", generator, None, "there is one stream of random numbers, which samegrad.random.seed sets")
 
 
 def _drawn(tensor: Tensor, draw: Callable[[Shape], Tensor]) -> Tensor:

@@ -1,7 +1,8 @@
 """Limit gradients before a step. `samegrad.nn.utils` exports these, as PyTorch does."""
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 
 from .._arrays import operations
 from .._arrays.array import Array
@@ -97,8 +98,12 @@ def _check(name: str, limit: float | Tensor, foreach: bool | None) -> None:
 
 def _listed(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     if not isinstance(parameters, Tensor | Iterable):
-        raise InvalidTypeError(f"expected tensors, such as model.parameters(), not a {type(parameters).__name__}")
-    return [parameters] if isinstance(parameters, Tensor) else list(map(checked_parameter, parameters))
+        raise InvalidTypeError(f"expected tensors, such as model.parameters(), not {type(parameters).__name__}")
+    listed = [parameters] if isinstance(parameters, Tensor) else list(map(checked_parameter, parameters))
+    if not listed and isinstance(parameters, Iterator):
+        message = "nothing is clipped, as this iterator is empty; if it was used up, call model.parameters() again"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return listed
 
 
 def _fresh_grads(parameters: list[Tensor]) -> list[Array]:

@@ -10,11 +10,12 @@ from .._autograd.tape import Leaf, pause, record
 from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidTypeError, InvalidValueError
 from . import _saving
+from ._pickling import Versioned
 from ._settings import Settings
 from ._step import States, Step, zeros_for
 
 
-class Optimizer:
+class Optimizer(Versioned):
     """The base of the optimizers. `params` holds tensors, or dicts with `"params"` and their own settings.
 
     `param_groups` and `state` are as in PyTorch. A compiled step follows changes to them.
@@ -107,7 +108,12 @@ class Optimizer:
     def _members(self) -> tuple[int, ...]:
         """A compiled step traces again when this changes."""
         groups = self.param_groups
-        params = [x for group in groups for x in vars(group._values)["params"]]
+        try:
+            params = [x for group in groups for x in vars(group._values)["params"]]
+        except AttributeError:
+            raise InvalidTypeError(
+                "param_groups holds a dict that the optimizer did not make; use add_param_group, or group.update()"
+            ) from None
         return tuple(map(id, [*groups, *params, *self.state.values()]))
 
     def _reaches(self) -> list[Tensor]:
@@ -137,7 +143,7 @@ def _listed(params: Any) -> list[Any]:
     if isinstance(params, Tensor | set | frozenset | Mapping) or not isinstance(params, Iterable):
         raise InvalidTypeError(
             f"the parameters must be in a list or another ordered iterable, such as model.parameters(), "
-            f"not a {type(params).__name__}"
+            f"not {type(params).__name__}"
         )
     return list(params)
 

@@ -58,7 +58,7 @@ def load_state_dict(optimizer: Optimizer, saved: Mapping[str, Any]) -> None:
 def refuse_faults(owner: object, saved: object, faults: Iterable[str]) -> None:
     """Raise if a state dict is no dict or has faults. `faults` is not started unless it is one."""
     if not isinstance(saved, Mapping):
-        raise InvalidTypeError(f"a state dict is what state_dict() returns, not a {type(saved).__name__}")
+        raise InvalidTypeError(f"a state dict is what state_dict() returns, not {type(saved).__name__}")
     if lines := "".join(f"\n  {fault}" for fault in faults):
         raise InvalidValueError(f"the state dict does not fit this {type(owner).__name__}, which is unchanged:{lines}")
 
@@ -107,7 +107,7 @@ def _faults(optimizer: Optimizer, saved: Mapping[str, Any]) -> Iterator[str]:
     for part, entries in list(parts.items()):
         if not isinstance(entries, Mapping):
             parts[part] = {}
-            yield f"{part} is a {type(entries).__name__}, not a dict"
+            yield f"{part} is of type {type(entries).__name__}, not a dict"
     if not isinstance(groups, list | tuple) or not all(map(_is_group, groups)):
         yield "param_groups is not a list of dicts, each with a list of numbers as 'params'"
         return
@@ -142,7 +142,7 @@ def _state_faults(
     where: str, state: object, x: Tensor, needed: tuple[str, ...], allowed: tuple[str, ...] | None
 ) -> Iterator[str]:
     if not isinstance(state, Mapping):
-        yield f"{where} is a {type(state).__name__}, not a dict"
+        yield f"{where} is of type {type(state).__name__}, not a dict"
     elif allowed is not None and (present := _present(state)):  # a parameter without any has not been stepped
         yield from key_faults(where, present, needed, allowed)
         for key, value in present.items():
@@ -156,6 +156,6 @@ def _state_faults(
 
 def _value_faults(where: str, value: object, shape: Shape) -> Iterator[str]:
     if not isinstance(value, Tensor | np.ndarray):
-        yield f"{where} is a {type(value).__name__}, not a tensor"
+        yield f"{where} is of type {type(value).__name__}, not a tensor"
     elif value.shape != shape or value.dtype.kind != "f":
         yield f"{where} is {value.dtype} of shape {value.shape}, and must be floats of shape {shape}"

@@ -58,6 +58,12 @@ class Settings(MutableMapping[str, Any]):
     def __repr__(self) -> str:
         return repr(vars(self._values))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Settings, ({},), dict(self)
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self._values).update(values)
+
 
 def is_nonzero(settings: Settings, key: str) -> bool:
     """A compiled step traces again when the answer changes, but not when only the number does."""

@@ -50,7 +50,7 @@ def gradcheck(
     True
     """
     if not callable(fun):
-        raise InvalidTypeError(f"gradcheck takes a function, not a {type(fun).__name__}")
+        raise InvalidTypeError(f"gradcheck takes a function, not {type(fun).__name__}")
     if layouts.integer(order, "order") < 1:
         raise InvalidValueError(f"order must be at least 1, not {order}")
     for name, value in (("eps", eps), ("atol", atol), ("rtol", rtol)):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,9 @@ from ..._devices.hook_arguments import INDEXED_KERNELS
 from ..._devices.validation import HOOKS
 from ...contract import Error
 from .reference import READ_OUT
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _MAX_LISTED = 8
 
@@ -97,6 +99,7 @@ def _described(value: Any) -> str:
 
 def _saved(kernel: str, arrays: dict[str, Any]) -> Path:
     import tempfile  # here, to keep `import samegrad` light
+    from pathlib import Path
 
     descriptor, name = tempfile.mkstemp(prefix=f"samegrad-shadow-{kernel}-", suffix=".npz")
     try:

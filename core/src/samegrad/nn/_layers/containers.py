@@ -45,7 +45,7 @@ class _List(Module):
     def extend(self, items: Iterable[Any], /) -> Self:
         """Add items at the end."""
         if not isinstance(items, Iterable) or isinstance(items, Tensor):
-            raise InvalidTypeError(f"{type(self).__name__} takes a list of items, not a {type(items).__name__}")
+            raise InvalidTypeError(f"{type(self).__name__} takes a list of items, not {type(items).__name__}")
         number = len(self)
         for item in list(map(self._checked, items)):
             while str(number) in self._member_roles:  # as in a slice, which keeps its names
@@ -68,7 +68,7 @@ class _List(Module):
 
     def _checked(self, item: Any) -> Any:
         if not isinstance(item, Module):
-            raise InvalidTypeError(f"{type(self).__name__} holds modules, not a {type(item).__name__}")
+            raise InvalidTypeError(f"{type(self).__name__} holds modules, not {type(item).__name__}")
         return item
 
     def _part(self, names: list[str]) -> Module:

@@ -48,7 +48,7 @@ def initial_state(given: Any, shapes: list[Shape], like: Tensor) -> State:
     if given is None:
         return tuple([zeros(shape, like.dtype, device=like.device) for shape in shapes])
     if len(shapes) > 1 and not (isinstance(given, tuple | list) and len(given) == len(shapes)):
-        raise InvalidTypeError(f"the state of an LSTM is a pair (hidden, cell), not a {type(given).__name__}")
+        raise InvalidTypeError(f"the state of an LSTM is a pair (hidden, cell), not {type(given).__name__}")
     state = tuple(given) if len(shapes) > 1 else (given,)
     for x, shape, name in zip(state, shapes, ("hidden", "cell"), strict=False):
         if checked_tensor(x, f"the {name} state").shape != shape:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..._arrays.promotion import DTypeLike
 from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices.selection import DeviceLike
@@ -82,12 +80,21 @@ class Embedding(Weighted):
             self.to(device, dtype)
 
     @classmethod
-    def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, *options: Any, **named: Any) -> Embedding:
-        """An embedding over that matrix. The other arguments are the constructor's, from `padding_idx` on."""
+    def from_pretrained(
+        cls,
+        embeddings: Tensor,
+        freeze: bool = True,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
+    ) -> Embedding:
+        """An embedding over that matrix, whose memory it shares."""
         if checked_tensor(embeddings, "embeddings").ndim != 2:
             raise InvalidValueError(f"embeddings must be a matrix, not of shape {embeddings.shape}")
-        named.update(_weight=embeddings, _freeze=freeze)
-        return cls(len(embeddings), embeddings.shape[1], *options, **named)
+        options = padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse
+        return cls(len(embeddings), embeddings.shape[1], *options, _weight=embeddings, _freeze=freeze)
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)

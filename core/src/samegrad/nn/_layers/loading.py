@@ -26,7 +26,7 @@ class IncompatibleKeys(NamedTuple):
 
 def load(owner: str, targets: Mapping[str, Tensor], state: Mapping[str, Any], strict: bool) -> IncompatibleKeys:
     if not isinstance(state, Mapping):
-        raise InvalidTypeError(f"a state dict maps names to tensors, and this is a {type(state).__name__}")
+        raise InvalidTypeError(f"a state dict maps names to tensors, and this is of type {type(state).__name__}")
     keys = IncompatibleKeys([key for key in targets if key not in state], [key for key in state if key not in targets])
     faults = [
         f"{kind} keys: {', '.join(map(repr, names))}"
@@ -52,7 +52,7 @@ def load(owner: str, targets: Mapping[str, Tensor], state: Mapping[str, Any], st
 
 def _fault(values: object, target: Array) -> str | None:
     if not isinstance(values, Tensor | np.ndarray | np.generic) or values.dtype.kind not in "biuf":
-        return f"is a {type(values).__name__}, not a tensor or a NumPy array of real numbers"
+        return f"is of type {type(values).__name__}, not a tensor or a NumPy array of real numbers"
     if values.shape != target.spec.shape:
         return f"has shape {values.shape}, but the module's has {target.spec.shape}"
     return "is a broadcast tensor in the module, which cannot be written" if target.layout.repeats else None

@@ -5,13 +5,13 @@ from typing import Any
 from ..._autograd.tensor import Tensor
 from .. import functional as F
 from .._arguments import fraction
-from .._losses import checked_reduction
+from .._losses import KL_REDUCTIONS, checked_reduction
 from .delegating import Delegating
 
 
 class _Loss(Delegating):
-    def __init__(self, *, reduction: str = "mean") -> None:
-        self._remember(reduction=checked_reduction(reduction))
+    def __init__(self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean") -> None:
+        self._remember(reduction=checked_reduction(reduction, size_average, reduce))
 
     def forward(self, input: Tensor, target: Tensor) -> Any:  # type: ignore[override]
         weights = {name: getattr(self, name) for name in ("weight", "pos_weight") if name in self._member_roles}
@@ -30,14 +30,15 @@ class CrossEntropyLoss(_Loss):
     def __init__(
         self,
         weight: Tensor | None = None,
-        *,
+        size_average: bool | None = None,
         ignore_index: int = -100,
+        reduce: bool | None = None,
         reduction: str = "mean",
         label_smoothing: float = 0.0,
     ) -> None:
         self._remember(
             ignore_index=ignore_index,
-            reduction=checked_reduction(reduction),
+            reduction=checked_reduction(reduction, size_average, reduce),
             label_smoothing=fraction(label_smoothing, "label_smoothing"),
         )
         self.register_buffer("weight", weight)
@@ -52,8 +53,15 @@ class NLLLoss(_Loss):
 
     _function = F.nll_loss
 
-    def __init__(self, weight: Tensor | None = None, *, ignore_index: int = -100, reduction: str = "mean") -> None:
-        self._remember(ignore_index=ignore_index, reduction=checked_reduction(reduction))
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        size_average: bool | None = None,
+        ignore_index: int = -100,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+    ) -> None:
+        self._remember(ignore_index=ignore_index, reduction=checked_reduction(reduction, size_average, reduce))
         self.register_buffer("weight", weight)
 
 
@@ -66,8 +74,14 @@ class BCELoss(_Loss):
 
     _function = F.binary_cross_entropy
 
-    def __init__(self, weight: Tensor | None = None, *, reduction: str = "mean") -> None:
-        self._remember(reduction=checked_reduction(reduction))
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+    ) -> None:
+        self._remember(reduction=checked_reduction(reduction, size_average, reduce))
         self.register_buffer("weight", weight)
 
 
@@ -81,9 +95,14 @@ class BCEWithLogitsLoss(_Loss):
     _function = F.binary_cross_entropy_with_logits
 
     def __init__(
-        self, weight: Tensor | None = None, *, reduction: str = "mean", pos_weight: Tensor | None = None
+        self,
+        weight: Tensor | None = None,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+        pos_weight: Tensor | None = None,
     ) -> None:
-        self._remember(reduction=checked_reduction(reduction))
+        self._remember(reduction=checked_reduction(reduction, size_average, reduce))
         self.register_buffer("weight", weight)
         self.register_buffer("pos_weight", pos_weight)
 
@@ -97,8 +116,16 @@ class KLDivLoss(_Loss):
 
     _function = F.kl_div
 
-    def __init__(self, *, reduction: str = "mean", log_target: bool = False) -> None:
-        self._remember(reduction=reduction, log_target=log_target)
+    def __init__(
+        self,
+        size_average: bool | None = None,
+        reduce: bool | None = None,
+        reduction: str = "mean",
+        log_target: bool = False,
+    ) -> None:
+        self._remember(
+            reduction=checked_reduction(reduction, size_average, reduce, KL_REDUCTIONS), log_target=log_target
+        )
 
 
 class MSELoss(_Loss):
@@ -130,8 +157,10 @@ class SmoothL1Loss(_Loss):
 
     _function = F.smooth_l1_loss
 
-    def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
-        self._remember(reduction=checked_reduction(reduction), beta=beta)
+    def __init__(
+        self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean", beta: float = 1.0
+    ) -> None:
+        self._remember(reduction=checked_reduction(reduction, size_average, reduce), beta=beta)
 
 
 class HuberLoss(_Loss):

@@ -10,6 +10,7 @@ from ..._arrays.interception import adopt
 from ..._autograd.tensor import Tensor
 from ..._transforms.wrappers import Wrapper
 from ...contract.errors import InvalidTypeError, InvalidValueError
+from ...optim._pickling import Versioned
 from .parameter import Parameter
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 Role = Literal["parameter", "buffer", "transient buffer", "module"]
 
 
-class Members:
+class Members(Versioned):
     """The base of `Module`. A member is a plain attribute, whose role is noted when it is assigned.
 
     `jit` watches the attributes that the user's code names, and those that `_watched_attributes` lists.
@@ -31,7 +32,7 @@ class Members:
     _members_revision: int
     """Grows when an attribute that matters comes or goes, which watching the others would not show."""
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+    def __new__(cls, /, *arguments: Any, **keywords: Any) -> Self:
         self = super().__new__(cls)
         vars(self).update(_member_roles={}, _members_revision=0)
         adopt(self)
@@ -56,6 +57,11 @@ class Members:
         object.__delattr__(self, name)
         if self._member_roles.pop(name, None):
             self.__revise()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        del state["_members_revision"]  # it means something only to a trace of this very object
+        return state
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))

@@ -39,7 +39,7 @@ class Module(Members):
     _training: bool
     _forward_hooks: tuple[Handle, ...]
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+    def __new__(cls, /, *arguments: Any, **keywords: Any) -> Self:
         self = super().__new__(cls)
         vars(self).update(_training=True, _forward_hooks=())
         return self
@@ -47,15 +47,15 @@ class Module(Members):
     def __init__(self) -> None:
         """Nothing is left to do, so a subclass that forgets to call this works too."""
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if not self._forward_hooks:
             return self.forward(*arguments, **keywords)
         for handle in self._forward_hooks:
-            if handle.before and (changed := handle.hook(self, arguments)) is not None:
+            if handle._before and (changed := handle._hook(self, arguments)) is not None:
                 arguments = changed if isinstance(changed, tuple) else (changed,)
         result = self.forward(*arguments, **keywords)
         for handle in self._forward_hooks:
-            if not handle.before and (changed := handle.hook(self, arguments, result)) is not None:
+            if not handle._before and (changed := handle._hook(self, arguments, result)) is not None:
                 result = changed
         return result
 
@@ -126,10 +126,13 @@ class Module(Members):
         refuse("assign", assign, False, "the values are copied, so move or cast the module with .to()")
         return loading.load(type(self).__name__, self.__state(), state_dict, strict)
 
-    def to(self, device: DeviceLike | DTypeLike | Tensor = None, dtype: DTypeLike | None = None) -> Self:
+    def to(
+        self, device: DeviceLike | DTypeLike | Tensor = None, dtype: DTypeLike | None = None, non_blocking: bool = False
+    ) -> Self:
         """Move the parameters, their gradients and the buffers to a device, cast the floats among them, or both.
 
-        Each parameter stays the same object, and tensors that are tied or share memory stay so.
+        Each parameter stays the same object, and tensors that are tied or share memory stay so. `non_blocking`
+        only allows the call to return early, and so changes nothing.
         """
         replacements = moving.moved([*self.parameters(), *self.buffers()], *moving.destination(device, dtype))
         for module in self.modules():
@@ -184,12 +187,12 @@ class Handle:
 
     def __init__(self, module: Module, hook: _Hook, before: bool) -> None:
         if not callable(hook):
-            raise InvalidTypeError(f"a hook must be a function, not a {type(hook).__name__}")
-        self.module, self.hook, self.before = module, hook, before
+            raise InvalidTypeError(f"a hook must be a function, not {type(hook).__name__}")
+        self._module, self._hook, self._before = module, hook, before
         module._forward_hooks = (*module._forward_hooks, self)
 
     def remove(self) -> None:
-        self.module._forward_hooks = tuple([handle for handle in self.module._forward_hooks if handle is not self])
+        self._module._forward_hooks = tuple([handle for handle in self._module._forward_hooks if handle is not self])
 
     def __enter__(self) -> Self:
         return self
@@ -198,4 +201,4 @@ class Handle:
         self.remove()
 
     def _reaches(self) -> list[_Hook]:
-        return [self.hook]
+        return [self._hook]

@@ -17,7 +17,7 @@ from ..._devices.device import Device
 from ..._devices.selection import DeviceLike
 from ..._functions.conversion import astype
 from ...contract import DType, dtypes
-from ...contract.errors import InvalidTypeError
+from ...contract.errors import InvalidTypeError, InvalidValueError
 from .parameter import Parameter
 
 _DTYPE_NAMES = frozenset(map(str, dtypes.BASIC_DTYPES))
@@ -72,4 +72,6 @@ def _converted(x: Array, device: Device, dtype: DType) -> Array:
     result = astype(wrap(x), dtype, device=device)._array
     if result.handle is None:
         raise untraceable("moves a module to another device or dtype", "do that before calling the jit function")
+    if dtype.kind == "i" and dtype != x.spec.dtype and not np.array_equal(wrap(result).numpy(), wrap(x).numpy()):
+        raise InvalidValueError(f"cannot move the module to {device}, which lacks int64: a value does not fit {dtype}")
     return result

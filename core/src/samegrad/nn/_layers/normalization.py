@@ -201,5 +201,5 @@ class RMSNorm(_Norm):
         self._create(device, dtype, weight=self.normalized_shape if elementwise_affine else None)
         self._initialize()
 
-    def forward(self, input: Tensor) -> Tensor:
-        return F.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)

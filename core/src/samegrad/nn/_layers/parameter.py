@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from ..._arrays import operations
@@ -65,12 +66,15 @@ class Parameter(Tensor):
         return f"Parameter({super().__repr__()})"
 
     def __copy__(self) -> Parameter:
-        twin = Parameter(wrap(operations.copy(self._array)), requires_grad=False)
+        twin = type(self).__new__(type(self))  # a subclass may have other arguments
+        Parameter.__init__(twin, wrap(operations.copy(self._array)), requires_grad=False)
         twin.__setstate__(self.__getstate__())
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
-        return self.__copy__()
+        twin = memo[id(self)] = self.__copy__()
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parameter, (wrap(self._array), False), self.__getstate__()

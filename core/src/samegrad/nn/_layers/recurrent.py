@@ -183,6 +183,7 @@ class RNN(_Recurrent):
         batch_first: bool = False,
         dropout: float = 0.0,
         bidirectional: bool = False,
+        *,
         device: DeviceLike = None,
         dtype: DTypeLike | None = None,
     ) -> None:

@@ -1,5 +1,6 @@
 """Schedules of the learning rate, with PyTorch's names and arguments."""
 
+from .._pickling import pickle_under as _pickle_under
 from ._combined import ChainedScheduler, SequentialLR
 from ._cycles import CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
 from ._decays import (
@@ -34,3 +35,5 @@ __all__ = [
     "SequentialLR",
     "StepLR",
 ]
+
+_pickle_under(globals(), __all__)

@@ -14,7 +14,7 @@ _Value = TypeVar("_Value")
 
 def checked_optimizer(optimizer: object) -> Optimizer:
     if not isinstance(optimizer, Optimizer):
-        raise InvalidTypeError(f"a schedule needs an optimizer, not a {type(optimizer).__name__}")
+        raise InvalidTypeError(f"a schedule needs an optimizer, not {type(optimizer).__name__}")
     if not all(is_number(group.get("lr")) for group in optimizer.param_groups):
         raise InvalidTypeError("a schedule needs each group's lr to be a number, which a compiled step reads anew too")
     return optimizer
@@ -43,7 +43,7 @@ def choice(value: str, what: str, *choices: str) -> str:
 
 def function(value: Any, what: str) -> Callable[[float], float]:
     if not callable(value):
-        raise InvalidTypeError(f"{what} must be a function, not a {type(value).__name__}")
+        raise InvalidTypeError(f"{what} must be a function, not {type(value).__name__}")
     checked: Callable[[float], float] = value
     return checked
 

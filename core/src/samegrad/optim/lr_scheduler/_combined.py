@@ -18,7 +18,7 @@ class _Combined(LRScheduler):
             raise InvalidValueError(f"{type(self).__name__} needs at least one schedule")
         for part in self._schedulers:
             if not isinstance(part, LRScheduler) or isinstance(part, ReduceLROnPlateau):
-                raise InvalidTypeError(f"{type(self).__name__} cannot step a {type(part).__name__}")
+                raise InvalidTypeError(f"{type(self).__name__} cannot step {type(part).__name__}")
         optimizer = checked_optimizer(self._schedulers[0].optimizer if optimizer is None else optimizer)
         if any(part.optimizer is not optimizer for part in self._schedulers):
             raise InvalidValueError(f"all the schedules of a {type(self).__name__} must have its optimizer")

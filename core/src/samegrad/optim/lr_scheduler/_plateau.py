@@ -49,7 +49,7 @@ class ReduceLROnPlateau(LRScheduler):
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
         """Take the measurement of one epoch: a number, or a tensor of one element."""
         if not isinstance(metrics, SupportsFloat):
-            raise InvalidTypeError(f"the measurement must be a number, not a {type(metrics).__name__}")
+            raise InvalidTypeError(f"the measurement must be a number, not {type(metrics).__name__}")
         value = float(metrics)
         self._on_each_call(lambda: self._observe(value))
 

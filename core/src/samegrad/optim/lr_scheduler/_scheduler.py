@@ -9,13 +9,14 @@ from ..._compiler.origins import untraceable
 from ..._functions.operands import is_number
 from ...contract.errors import InvalidValueError
 from .._optimizer import Optimizer
+from .._pickling import VERSION_KEY, Versioned
 from .._saving import key_faults, refuse_faults
 from ._arguments import checked_optimizer, count
 
 _PER_GROUP = ("base_lrs", "max_lrs", "min_lrs", "base_momentums", "max_momentums", "_last_lr")
 
 
-class LRScheduler:
+class LRScheduler(Versioned):
     """The base of the schedules. A subclass defines `get_lr` from `last_epoch` and `base_lrs`.
 
     >>> class Inverse(sg.optim.lr_scheduler.LRScheduler):
@@ -27,7 +28,7 @@ class LRScheduler:
     [0.5]
     """
 
-    _UNSAVED: ClassVar[tuple[str, ...]] = ("optimizer", "lr_lambdas", "scale_fn")
+    _UNSAVED: ClassVar[tuple[str, ...]] = ("optimizer", "lr_lambdas", "scale_fn", VERSION_KEY)
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         groups = checked_optimizer(optimizer).param_groups
@@ -135,4 +136,4 @@ class LRScheduler:
             elif (is_number(now) and not is_number(value)) or (
                 type(now) in (str, list) and type(value) is not type(now)
             ):
-                yield f"{where} has {value!r} as {key}, which is a {type(now).__name__}"
+                yield f"{where} has {value!r} as {key}, which is of type {type(now).__name__}"
