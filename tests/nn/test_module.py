@@ -111,7 +111,9 @@ def test_a_transform_cannot_hide_a_submodule(wrap):
         model.hidden = wrap(nn.Linear(1, 1))
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, *(lambda model, way=way: pickle.loads(pickle.dumps(model, way)) for way in (0, 5))]
+)
 def test_a_copy_keeps_ties_modes_requests_and_gradients(duplicate):
     model = nn.Sequential(nn.Linear(2, 2), nn.Dropout().eval(), nn.Linear(2, 2))
     model[2].weight, model[0].bias.grad_req, model[2].bias.grad_req = model[0].weight, "null", "write"
@@ -123,7 +125,7 @@ def test_a_copy_keeps_ties_modes_requests_and_gradients(duplicate):
     assert twin[0].weight is twin[2].weight
     assert twin[0].weight.decays is False
     assert [(type(x), x.grad_req) for x in twin.parameters()] == [(nn.Parameter, r) for r in ("add", "null", "write")]
-    assert_equal(twin(sg.ones(2)), expected)
+    assert_equal(twin.append(nn.Identity())(sg.ones(2)), expected)
 
 
 def test_a_deep_copy_of_a_parameter_keeps_its_class_and_shares_no_attribute():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, SupportsIndex, cast
 
 from ..._arrays.interception import adopt
 from ..._autograd.tensor import Tensor
@@ -57,6 +57,9 @@ class Members(Versioned):
         object.__delattr__(self, name)
         if self._member_roles.pop(name, None):
             self.__revise()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return super().__reduce_ex__(max(int(protocol), 2))  # the earlier protocols would pass over `__new__`
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
