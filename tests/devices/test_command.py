@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
-from samegrad._cli import main
+import samegrad as sg
+from samegrad._cli import _described, main
+from samegrad.contract import dtypes
 
 from .plugin import Sound
 
@@ -48,8 +50,28 @@ def test_a_backend_that_an_extra_offers_is_listed_with_its_install_command(insta
     assert 'absent does not work: it is not installed\n  fix: pip install "samegrad[absent]"' in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("arguments", [(), ("frobnicate",)])
-def test_a_wrong_command_prints_the_usage(arguments):
-    done = command(*arguments)
-    assert done.returncode == 2
-    assert done.stderr.startswith("usage: samegrad")
+@pytest.mark.parametrize(
+    ("held", "text"),
+    [
+        ({*dtypes.BASIC_DTYPES, *dtypes.COMPLEX_DTYPES}, "all"),
+        ({*dtypes.BASIC_DTYPES} - {sg.float64}, "all but float64, complex"),
+        ({*dtypes.BASIC_DTYPES, sg.complex64}, "all but complex128"),
+        (dtypes.REQUIRED_DTYPES, "bool, int32, float32"),
+    ],
+)
+def test_dtypes_are_listed_the_shorter_way(held, text):
+    assert _described(held) == text
+
+
+@pytest.mark.parametrize("arguments", [[], ["frobnicate"], ["--vers"], ["conformance", "--dev", "absent"]])
+def test_a_wrong_command_or_an_abbreviation_prints_the_usage(arguments, capsys):
+    with pytest.raises(SystemExit) as ended:
+        main(arguments)
+    assert ended.value.code == 2
+    assert re.match(r"usage: samegrad .*\{devices,conformance,", capsys.readouterr().err)
+
+
+def test_the_version_is_that_of_the_package(capsys):
+    with pytest.raises(SystemExit) as ended:
+        main(["--version"])
+    assert (ended.value.code, capsys.readouterr().out) == (0, f"samegrad {sg.__version__}\n")

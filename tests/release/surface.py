@@ -125,6 +125,7 @@ def hooks():
 def settings():
     """Commands with their flags, environment variables and extras."""
     (commands,) = [each.choices for each in _cli._parser()._actions if isinstance(each, argparse._SubParsersAction)]
+    yield from (f"samegrad {flag}" for each in _cli._parser()._actions for flag in each.option_strings)
     for name, parser in commands.items():
         yield from (
             f"samegrad {name} {flag}" for each in parser._actions for flag in each.option_strings or [each.dest]

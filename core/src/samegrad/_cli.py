@@ -3,7 +3,7 @@
 import argparse
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from rich.text import Text
 
 from ._devices import plugins
 from ._devices.selection import environment_default
-from .contract import BackendUnavailableError, Error, dtypes
+from .contract import BackendUnavailableError, DType, Error, dtypes
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -126,14 +126,19 @@ def _show_devices(options: argparse.Namespace) -> int:
             continue
         for device in outcome:
             info = device.info
-            lacking = [str(dtype) for dtype in dtypes.BASIC_DTYPES if dtype not in info.dtypes]
-            lacking += ["complex"] * (not any(dtype in info.dtypes for dtype in dtypes.COMPLEX_DTYPES))
             memory = f"{info.memory / 2**30:.1f} GiB" if info.memory else "-"
-            held = f"all but {', '.join(lacking)}" if lacking else "all"
-            table.add_row(*map(Text, (str(device), info.description, memory, held)))
+            table.add_row(*map(Text, (str(device), info.description, memory, _described(info.dtypes))))
     console = Console(highlight=False, markup=False, emoji=False)
     console.print(table if table.rows else "No device works. For the cpu: pip install samegrad-cpu")
     for backend, failure in failures.items():
         # Unwrapped, so that the fix can be pasted.
         console.print(f"\n{backend} does not work: {failure.reason}\n  fix: {failure.fix}", soft_wrap=True)
     return 0 if table.rows else 1
+
+
+def _described(held: Set[DType]) -> str:
+    """The dtypes of a device, or those that it lacks if that is shorter."""
+    every = (*dtypes.BASIC_DTYPES, *dtypes.COMPLEX_DTYPES)
+    present = ", ".join(str(dtype) for dtype in every if dtype in held)
+    lacking = ", ".join(str(dtype) for dtype in every if dtype not in held).replace("complex64, complex128", "complex")
+    return min(present, f"all but {lacking}" if lacking else "all", key=len)
