@@ -156,6 +156,16 @@ def test_layer_norm(shape, layout, dtype, runs):
     assert len(runs) == 2
 
 
+def test_the_gradients_of_layer_norm_do_not_drift_over_many_rows(runs):
+    rows = 200_000
+    grad, x = np.broadcast_to(0.01, (rows, 2)), np.broadcast_to([1.0, 2.0], (rows, 2))
+    mean, scale = np.broadcast_to(1.5, (rows, 1)), np.broadcast_to(2.0, (rows, 1))
+    got = [dirty(shape, np.float64) for shape in (x.shape, (2,), (2,))]
+    backend.layer_norm_backward(grad, x, np.ones(2), mean, scale, *got)
+    np.testing.assert_allclose(got[1:], [[-2000, 2000], [2000, 2000]], rtol=1e-13)
+    assert len(runs) == 1
+
+
 def test_an_exact_kernel_is_compiled_only_once_it_has_been_repeated(runs, monkeypatch):
     x, out = drawn(0), dirty()
     monkeypatch.setattr(kernels, "WORTH_PLANNING", 2 * x.size)

@@ -32,11 +32,19 @@ def test_repeats_are_summed_before_they_are_added(dtype, prior):
     assert b.read(run(b), out).tolist() == [[prior] * 20, [prior + 4] * 20]
 
 
-def test_many_repeats_do_not_drift():
-    b, term, count = Builder(), np.float32(0.1), 1_000_000
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_many_repeats_do_not_drift(dtype):
+    b, term, count = Builder(), dtype(0.1), 1_000_000
     values, index = (strided(b.argument(x), (count,), (0,)) for x in (term, np.int64(0)))
-    out = b.call("scatter_add", values, index, out=b.argument(np.zeros(1, np.float32)))
-    assert b.read(run(b), out) == np.float32(float(term) * count)
+    out = b.call("scatter_add", values, index, out=b.argument(np.zeros(1, dtype)))
+    assert b.read(run(b), out) == dtype(float(term) * count)
+
+
+def test_an_infinity_among_the_repeats_stays_one():
+    b = Builder()
+    values, index = b.argument(np.array([0.1, np.inf, 0.2])), b.argument(np.zeros(3, np.int64))
+    out = b.call("scatter_add", values, index, out=b.argument(np.zeros(1)))
+    assert b.read(run(b), out) == np.inf
 
 
 @pytest.mark.parametrize("shape", [(), (7,), (3, 4, 5)], ids=str)

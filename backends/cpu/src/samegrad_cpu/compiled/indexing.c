@@ -160,6 +160,18 @@ SG_FUNCTION void add_total(char *at, f64 total, i64 size) {
 
 #define TOTALS 256
 
+/* float64 has no wider type to hide the rounding of a long chain, so `lost` collects what each addition drops. */
+SG_FUNCTION void accumulate(f64 *total, f64 *lost, f64 value, i64 size) {
+    const f64 sum = *total + value, kept = sum - *total;
+    if (size == 8) *lost += (*total - (sum - kept)) + (value - kept);
+    *total = sum;
+}
+
+/* After an infinity or NaN, `lost` is NaN and means nothing. */
+SG_FUNCTION f64 settle(f64 total, const f64 *lost, i64 size) {
+    return size == 8 && (*lost < 0 || *lost > 0) ? total + *lost : total;
+}
+
 /* Add the chain that starts at row `first` to one line. `values` is that line in row 0. */
 SG_FUNCTION void add_chain(char *out, const char *values, const Rows *rows, const Link *links, i64 first, Axis line,
                            i64 size) {
@@ -173,16 +185,21 @@ SG_FUNCTION void add_chain(char *out, const char *values, const Rows *rows, cons
     }
     for (i64 start = 0; start < line.length; start += TOTALS) {
         const i64 count = smaller(TOTALS, line.length - start);
-        f64 totals[TOTALS];
+        f64 totals[TOTALS], lost[TOTALS];
+        if (size == 8) memset(lost, 0, count * sizeof *lost);
 #pragma omp simd
         for (i64 i = 0; i < count; i++) totals[i] = load(own + (start + i) * line.listed, size);
         for (i64 k = links[first].next; k; k = links[k].next) {
             const char *const repeat = values + k * rows->listed_stride + start * line.listed;
 #pragma omp simd
-            for (i64 i = 0; i < count; i++) totals[i] += load(repeat + i * line.listed, size);
+            for (i64 i = 0; i < count; i++) {
+                accumulate(totals + i, lost + i, load(repeat + i * line.listed, size), size);
+            }
         }
 #pragma omp simd
-        for (i64 i = 0; i < count; i++) add_total(out + (start + i) * line.indexed, totals[i], size);
+        for (i64 i = 0; i < count; i++) {
+            add_total(out + (start + i) * line.indexed, settle(totals[i], lost + i, size), size);
+        }
     }
 }
 

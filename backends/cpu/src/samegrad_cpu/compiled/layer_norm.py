@@ -1,6 +1,7 @@
 """Lay out the steps of layer_norm.c."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -13,17 +14,21 @@ from .toolchain import Unit
 _TASK_ELEMENTS = 1 << 13
 # A task of the backward pass clears and hands over totals as long as a row, which takes so many rows to repay.
 _LEAST_ROWS = 8
+# No wider type hides the rounding of float64 totals, so a sum over more rows than this is cut in two levels.
+_LONGEST_CHAIN = 1024
 
 
 def forward_steps(threads: int, views: list[View], eps: float) -> list[Step]:
     """`views` are the hook's arrays in order. The rows of `out` are dense."""
-    tasks, fields = _rows(threads, views, 1)
+    tasks, fields = _rows(threads, views, 1, views[0].layout.shape[0])
     return [Step(_routine(views, "sg_layer_norm"), tasks, [*fields, as_word(np.float64(eps))])]
 
 
 def backward_steps(threads: int, views: list[View]) -> list[Step]:
     """`views` are the hook's arrays in order. The rows of `grad_x` are dense."""
-    tasks, fields = _rows(threads, views, _LEAST_ROWS)
+    rows = views[0].layout.shape[0]
+    most = max(_LONGEST_CHAIN, math.isqrt(rows)) if views[0].buffer.dtype == dtypes.float64 else rows
+    tasks, fields = _rows(threads, views, _LEAST_ROWS, most)
     fields += _scratch(dtypes.float64, 2 * tasks * _pitch(views)), tasks
     return [
         Step(_routine(views, "sg_layer_norm_backward"), tasks, fields),
@@ -31,9 +36,10 @@ def backward_steps(threads: int, views: list[View]) -> list[Step]:
     ]
 
 
-def _rows(threads: int, views: list[View], least: int) -> tuple[int, list[Field]]:
+def _rows(threads: int, views: list[View], least: int, most: int) -> tuple[int, list[Field]]:
+    """The number of tasks, which take from `least` to `most` rows each, and the fields that both passes share."""
     (rows, width), pitch = views[0].layout.shape, _pitch(views)
-    chunk = -(-rows // _task_count(min(rows // least, rows * width // _TASK_ELEMENTS), threads))
+    chunk = min(most, -(-rows // _task_count(min(rows // least, rows * width // _TASK_ELEMENTS), threads)))
     tasks = -(-rows // chunk)
     lines = _scratch(views[0].buffer.dtype, 3 * pitch * min(tasks, threads))
     fields: list[Field] = [rows, width, chunk, lines, pitch]

@@ -65,6 +65,8 @@ class Indexed(Kernel):
                 yield draw.mixed(*drawn(MANY_AXES, leading, 7))
         if self.name == "scatter_add":  # one running total drifts, or stalls
             count = min(draw.limit, 200_000)
+            if draw.dtype == np.float64 and count > 300:  # a backend's loop for large arrays has no wider type for it
+                count = max(count, 40_000)
             yield draw.dense(np.full(count, 0.01, draw.dtype), (np.ones(count, draw.index_dtype),), draw.out((3,)))
 
     def labels(self, call: Invocation) -> Labels:

@@ -170,6 +170,9 @@ class Normalization(Kernel):
         for length in [length for length in draw.lengths() if 3 * length <= min(draw.limit, 1 << 15)]:
             yield from draw.dense_and_mixed(*self._drawn(draw, 3, length))
             yield from draw.dense_and_mixed(*self._drawn(draw, length, 3))
+        if self.name == "layer_norm_backward" and draw.thorough:  # one running total over the rows drifts
+            grad, *others = self._drawn(draw, min(draw.limit // 3, 200_000), 3)
+            yield draw.dense(np.full_like(grad, 0.01), *others)
 
     def labels(self, call: Invocation) -> Labels:
         return [[None if axis == "1" else axis for axis in array] for array in self.axes.split()]
