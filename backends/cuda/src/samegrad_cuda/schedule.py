@@ -48,7 +48,7 @@ class StreamSchedule(Schedule):
                 self.after_checks()
 
     def _bind_stages(self) -> list[Queue]:
-        functions = self._device.library.load(self.kernels)
+        functions = self._device.library.load(self.kernels, self)
         return [_in_turn([self._bind(step, functions) for step in stage]) for stage in self.plan.stages]
 
     def _bind(self, step: Step, functions: dict[str, int]) -> Queue:

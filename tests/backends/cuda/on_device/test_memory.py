@@ -1,9 +1,13 @@
+import gc
+
 import numpy as np
 import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
-from samegrad_cuda import uploads
+from samegrad_cuda import library, uploads
+from tests.kit.gpu.machine import Machine, recurrence
+from tests.kit.programs import Builder
 
 
 def test_the_host_may_change_its_array_at_once_however_much_is_queued():
@@ -28,6 +32,32 @@ def test_an_eager_pass_neither_waits_nor_asks_the_driver_for_memory(cost):
 
     step()
     assert cost(step).keys() == {"launch", "gemm", "copy"}
+
+
+def test_old_kernels_are_unloaded_but_none_that_is_queued_or_in_a_live_graph(machine, monkeypatch):
+    monkeypatch.setattr(library, "MOST_KERNELS", 1)
+    machine = Machine(type(machine.backend)())
+
+    def started(builder, calls):
+        compiled, arrays = machine.backend.compile(0, builder.program), [*map(machine.upload, builder.arrays())]
+        for _ in range(calls):
+            compiled(arrays)
+        return compiled, arrays
+
+    kept = recurrence(5)
+    graphed, arrays = started(kept, 2)
+    assert graphed._stages[0]._graph is not None
+    finished = []
+    for kernel in ("add", "multiply", "subtract", "add"):
+        builder = Builder()
+        x = builder.argument(np.arange(5, dtype="int32"))
+        builder.call(kernel, x, x, out=builder.result((5,), "int32"))
+        finished.append((started(builder, 1)[1][1], builder.replay()[1]))
+        gc.collect()
+        assert len(machine.device.library._functions) == len(graphed._schedule.kernels) + 1
+    graphed(arrays)
+    for array, expected in [*finished, (arrays[1], kept.replay()[1])]:
+        np.testing.assert_array_equal(machine.download(array), expected)
 
 
 def test_idle_memory_makes_room(emulator, monkeypatch):

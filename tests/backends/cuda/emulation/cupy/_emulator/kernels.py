@@ -86,6 +86,7 @@ def compile_for_host(source):
 class Kernel:
     def __init__(self, library, name, gpu):
         self.gpu = gpu
+        self.loaded = True
         self._name = name
         self._entry = ctypes.cast(library[f"{name}_entry"], ctypes.c_void_p)
         self._shared = ctypes.addressof(ctypes.c_void_p.in_dll(library, "emulated_shared"))
@@ -108,6 +109,8 @@ class Kernel:
         return check
 
     def _run(self, blocks, threads, values, ends):
+        if not self.loaded:
+            self.gpu.fault = self.gpu.fault or f"{self._name} was unloaded before it ran"
         arguments, ranges = (ctypes.c_char_p * len(values))(*values), (ctypes.c_uint64 * len(ends))(*ends)
         if fault := launcher()(self._entry, arguments, blocks, threads, ranges, len(ends) // 2, self._shared):
             self.gpu.fault = self.gpu.fault or f"{fault.decode()} in {self._name}"

@@ -7,7 +7,7 @@ class Function:
         self._handle = machine.register(kernel)
 
     def __del__(self, handles=machine.handles):
-        del handles[self._handle]  # a real module is unloaded with its last function
+        handles.pop(self._handle).loaded = False  # a real module is unloaded with its last function
 
     @property
     def ptr(self):
