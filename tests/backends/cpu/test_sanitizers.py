@@ -104,8 +104,8 @@ def test_a_step_that_strays_into_the_next_temporary_is_caught(sanitized):
     code = """
 import samegrad as sg
 from samegrad_cpu.compiled import steps
-scratch = steps._scratch
-steps._scratch = lambda dtype, size: scratch(dtype, size - 1)
+temporary = steps.temporary
+steps.temporary = lambda dtype, shape: temporary(dtype, (shape[0] - 1,))
 def look_up(table, rows):
     return (table[rows] ** 2).sum()
 sg.jit(sg.grad(look_up))(sg.ones((2, 3)), sg.asarray([0, 1, 0]))

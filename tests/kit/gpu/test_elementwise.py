@@ -92,7 +92,7 @@ def test_one_kernel_serves_all_small_layouts(machine, monkeypatch):
         builder.call("add", x, y, out=out)
         builder.call("add", out, literal(1, out), out=out)
     load, names = machine.device.library.load, set()
-    monkeypatch.setattr(machine.device.library, "load", lambda kernels: names.update(loaded := load(kernels)) or loaded)
+    monkeypatch.setattr(machine.device.library, "load", lambda *given: names.update(loaded := load(*given)) or loaded)
     assert_same(machine.eager(builder), builder)
     assert len(names) == 1
 

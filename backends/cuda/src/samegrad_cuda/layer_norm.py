@@ -8,6 +8,7 @@ from typing import TypeAlias
 from samegrad.contract import Buffer, Call, Layout, Program, Role, View
 from samegrad.kit.gpu.device import DeviceArray, Form, QueuedDevice, layout_of
 from samegrad.kit.gpu.schedule import Schedule
+from samegrad.kit.views import filled_like, temporary
 
 
 class _Calls(list[Call]):
@@ -15,13 +16,13 @@ class _Calls(list[Call]):
         """An elementwise kernel. The first input is a view with the whole shape, and the others are broadcast to it."""
         first = inputs[0]
         assert isinstance(first, View)
-        out = out or _temporary(first, first.layout.shape)
+        out = out or temporary(first.buffer.dtype, first.layout.shape)
         self.append(Call(kernel, tuple(_broadcast(x, first) for x in inputs), out))
         return out
 
     def sum(self, x: View, axis: int, out: View | None = None) -> View:
         shape = tuple(1 if n == axis else length for n, length in enumerate(x.layout.shape))
-        out = out or _temporary(x, shape)
+        out = out or temporary(x.buffer.dtype, shape)
         self.append(Call("sum", (x,), _shaped(out, shape), ((axis,),)))
         return out
 
@@ -38,7 +39,7 @@ def forward(calls: _Calls, views: Sequence[View], eps: float) -> None:
     calls.row_means(x, mean)
     centred = calls.apply("subtract", x, mean)
     deviation = calls.apply("sqrt", calls.apply("add", calls.row_means(calls.apply("multiply", centred, centred)), eps))
-    calls.apply("divide", _broadcast(1.0, deviation), deviation, out=scale)
+    calls.apply("divide", filled_like(deviation, 1.0), deviation, out=scale)
     # Subtracting again is cheaper than storing the differences.
     normal = calls.apply("multiply", calls.apply("subtract", x, mean), scale)
     calls.apply("add", calls.apply("multiply", normal, weight), bias, out=out)
@@ -73,14 +74,8 @@ def _schedule(device: QueuedDevice, formula: _Formula, forms: tuple[Form, ...], 
     return device.schedule(Program(tuple(view.buffer for view in views), tuple(calls)), general=False)
 
 
-def _temporary(like: View, shape: tuple[int, ...]) -> View:
-    return View(Buffer(like.buffer.dtype, math.prod(shape)), Layout.dense(shape))
-
-
 def _broadcast(x: View | float, like: View) -> View:
-    if not isinstance(x, View):
-        x = View(Buffer(like.buffer.dtype, 1, Role.LITERAL, x), Layout((), ()))
-    return _shaped(x, like.layout.shape)
+    return _shaped(x, like.layout.shape) if isinstance(x, View) else filled_like(like, x)
 
 
 def _shaped(x: View, shape: tuple[int, ...]) -> View:

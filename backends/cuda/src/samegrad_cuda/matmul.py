@@ -6,11 +6,12 @@ import operator
 from typing import NamedTuple
 
 from samegrad.contract import Buffer, Call, Layout, View
-from samegrad.kit.codegen.grid import GridTarget, merge_axes
+from samegrad.kit.codegen.grid import GridTarget
 from samegrad.kit.codegen.grid_plan import plan_copy
 from samegrad.kit.gpu.matmul import has_long_vector, plan_matmul
 from samegrad.kit.gpu.planning import Step
 from samegrad.kit.gpu.products import part_depth, plan_total
+from samegrad.kit.views import merge_axes, transposed
 
 from .blas import Gemm, Operand
 
@@ -93,13 +94,8 @@ def _leading(view: View) -> int | None:
     return leading if (rows == 1 or down == 1) and rows <= leading <= _LARGEST_INT else None
 
 
-def _transposed(view: View) -> View:
-    (*batch, rows, columns), (*strides, down, across), offset = view.layout
-    return View(view.buffer, Layout((*batch, columns, rows), (*strides, across, down), offset))
-
-
 def _suits_blas(view: View) -> bool:
-    return min(view.layout.strides[:-2], default=0) >= 0 and bool(_leading(view) or _leading(_transposed(view)))
+    return min(view.layout.strides[:-2], default=0) >= 0 and bool(_leading(view) or _leading(transposed(view)))
 
 
 def _packed(view: View) -> tuple[View, View, View]:
@@ -139,7 +135,7 @@ def _in_parts(product: _Product, span: int, target: GridTarget) -> list[Step]:
     for first, count, length in [(0, whole, span), (whole, 1, rest)]:
         if length:
             products = View(partial, Layout.dense((count, *out.layout.shape), first * out.layout.size))
-            of_y = _transposed(parts(_transposed(y), first, count, length))
+            of_y = transposed(parts(transposed(y), first, count, length))
             steps += _gemms(_Product(parts(x, first, count, length), of_y, products))
     return [*steps, *total]
 
@@ -147,7 +143,7 @@ def _in_parts(product: _Product, span: int, target: GridTarget) -> list[Step]:
 def _gemms(product: _Product) -> list[Gemm]:
     x, y, out = product
     if not _leading(out):  # cuBLAS cannot transpose its output, but the transposes multiply the other way round
-        x, y, out = _transposed(y), _transposed(x), _transposed(out)
+        x, y, out = transposed(y), transposed(x), transposed(out)
     *batch, rows, columns = out.layout.shape
     longest = max(range(len(batch)), key=batch.__getitem__, default=None)
     count = 1 if longest is None else batch[longest]
@@ -156,7 +152,7 @@ def _gemms(product: _Product) -> list[Gemm]:
         strides, leading = view.layout.strides, _leading(view)
         shifted = View(view.buffer, view.layout.shifted(sum(map(operator.mul, position, strides))))
         stride = 0 if longest is None else strides[longest]
-        return Operand(shifted, not leading, leading or _leading(_transposed(view)) or 0, stride)
+        return Operand(shifted, not leading, leading or _leading(transposed(view)) or 0, stride)
 
     positions = itertools.product(*[range(1 if axis == longest else n) for axis, n in enumerate(batch)])
     return [

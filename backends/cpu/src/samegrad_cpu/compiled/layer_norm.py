@@ -6,9 +6,10 @@ import math
 import numpy as np
 
 from samegrad.contract import DType, View, dtypes
+from samegrad.kit.views import temporary
 
 from .libraries import Routine, hand_written
-from .steps import Field, Step, _scratch, _task_count, as_word
+from .steps import Field, Step, as_word, task_count
 from .toolchain import Unit
 
 _TASK_ELEMENTS = 1 << 13
@@ -29,7 +30,7 @@ def backward_steps(threads: int, views: list[View]) -> list[Step]:
     rows = views[0].layout.shape[0]
     most = max(_LONGEST_CHAIN, math.isqrt(rows)) if views[0].buffer.dtype == dtypes.float64 else rows
     tasks, fields = _rows(threads, views, _LEAST_ROWS, most)
-    fields += _scratch(dtypes.float64, 2 * tasks * _pitch(views)), tasks
+    fields += temporary(dtypes.float64, (tasks, 2, _pitch(views))), tasks
     return [
         Step(_routine(views, "sg_layer_norm_backward"), tasks, fields),
         Step(_routine(views, "sg_layer_norm_totals"), 1, fields),
@@ -39,9 +40,9 @@ def backward_steps(threads: int, views: list[View]) -> list[Step]:
 def _rows(threads: int, views: list[View], least: int, most: int) -> tuple[int, list[Field]]:
     """The number of tasks, which take from `least` to `most` rows each, and the fields that both passes share."""
     (rows, width), pitch = views[0].layout.shape, _pitch(views)
-    chunk = min(most, -(-rows // _task_count(min(rows // least, rows * width // _TASK_ELEMENTS), threads)))
+    chunk = min(most, -(-rows // task_count(min(rows // least, rows * width // _TASK_ELEMENTS), threads)))
     tasks = -(-rows // chunk)
-    lines = _scratch(views[0].buffer.dtype, 3 * pitch * min(tasks, threads))
+    lines = temporary(views[0].buffer.dtype, (min(tasks, threads), 3, pitch))
     fields: list[Field] = [rows, width, chunk, lines, pitch]
     for view in views:
         fields += view, *(0, *view.layout.strides)[-2:]

@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from samegrad.contract import Buffer, Call, DType, Layout, View, dtypes
+from samegrad.contract import Buffer, Call, DType, View, dtypes
 from samegrad.contract.optional import WINDOW_KERNELS
 from samegrad.kit.codegen.sweep_source import CFunction
 from samegrad.kit.codegen.sweeps import Sweep
+from samegrad.kit.views import temporary, transposed
 
 from .libraries import Routine, hand_written
 from .tiling import Method, Sides, tile
@@ -96,12 +97,12 @@ def _rows(call: Call, threads: int) -> list[Step]:
     indexed, listed = (first, call.out) if call.kernel == "gather" else (call.out, first)
     count, item_size = listed.layout.shape[0], listed.buffer.dtype.itemsize
     work = listed.layout.size * item_size + 32 * count  # finding a row costs about as much as copying 32 bytes
-    chunk = count if call.kernel == "scatter" else -(-count // _task_count(work // _TASK_BYTES, threads))
+    chunk = count if call.kernel == "scatter" else -(-count // task_count(work // _TASK_BYTES, threads))
     links, table_bits = listed, 0
     if call.kernel == "scatter_add":
         distinct = min(count, math.prod(indexed.layout.shape[: len(indices)]))
         table_bits = (3 * distinct).bit_length()
-        links = _scratch(dtypes.int64, 2 * count + (1 << table_bits))
+        links = temporary(dtypes.int64, (2 * count + (1 << table_bits),))
     axes, lines, words = _axes(indexed, len(indices), listed, 1)
     fields: list[Field] = [indexed, listed, count, chunk, _byte_strides(listed)[0], item_size, links, table_bits]
     fields += len(indices), axes, lines
@@ -131,7 +132,7 @@ def _matmul(call: Call, threads: int) -> list[Step]:
     matrices, sides = math.prod(batch), Sides(rows, depth, y.layout.shape[-1])
     plan = tile(matrices, sides, tuple([view.layout.strides[-2:] for view in (x, y, out)]), dtype.itemsize, threads)
     if plan.transposed:
-        x, y, out, sides = _transposed(y), _transposed(x), _transposed(out), Sides(*sides[::-1])
+        x, y, out, sides = transposed(y), transposed(x), transposed(out), Sides(*sides[::-1])
     pieces = matrices * math.prod(plan.counts)
     tasks = -(-pieces // plan.chunk)
     scratch = plan.y_scratch + plan.other_scratch  # whole cache lines
@@ -145,29 +146,21 @@ def _matmul(call: Call, threads: int) -> list[Step]:
         fields += view, *view.layout.strides[-2:]
     fields += *sides, plan.method, plan.block_depth, plan.block_columns, *plan.piece, *plan.counts
     fields += pieces, plan.chunk
-    memory = _scratch(dtype, max(1, scratch * min(tasks, threads)))
+    memory = temporary(dtype, (max(1, scratch * min(tasks, threads)),))
     fields += memory, scratch * dtype.itemsize, plan.y_scratch
-    fields += in_parts, _scratch(dtype, parts_size) if in_parts else memory, len(batch)
+    fields += in_parts, temporary(dtype, (parts_size,)) if in_parts else memory, len(batch)
     for axis, length in enumerate(batch):
         fields += length, x.layout.strides[axis], y.layout.strides[axis], out.layout.strides[axis]
     steps = [Step(Routine(_matmul_unit(dtype), "sg_matmul"), tasks, fields)]
     if in_parts:
-        adders = min(threads, _task_count(parts_size * dtype.itemsize // _TASK_BYTES, threads))
+        adders = min(threads, task_count(parts_size * dtype.itemsize // _TASK_BYTES, threads))
         steps.append(Step(Routine(_matmul_unit(dtype), "sg_add_parts"), adders, fields))
     return steps
 
 
-def _task_count(worthwhile: int, threads: int) -> int:
+def task_count(worthwhile: int, threads: int) -> int:
+    """How many tasks to make of work that would repay so many."""
     return 1 if threads == 1 else max(1, min(worthwhile, _TASKS_PER_THREAD * threads))
-
-
-def _transposed(view: View) -> View:
-    (*batch, rows, columns), (*strides, row, column), offset = view.layout
-    return View(view.buffer, Layout((*batch, columns, rows), (*strides, column, row), offset))
-
-
-def _scratch(dtype: DType, size: int) -> View:
-    return View(Buffer(dtype, size), Layout.dense((size,)))
 
 
 def _byte_strides(view: View) -> list[int]:

@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
     """How one language of the C family spells what differs between them."""
 
     header: str
-    """The file in this package that defines the types `i8` to `f64`, `SG_FUNCTION` and the bit casts."""
+    """The file in `headers/` that defines the types `i8` to `f32`, `SG_FUNCTION` and the bit casts."""
 
     float32_suffix: str
     """What the float32 functions of the math library have after their name."""
@@ -33,10 +33,19 @@ class Dialect(NamedTuple):
 
     unsigned_abs: bool = False
     """Whether `abs` takes any integer and gives it unsigned. Spelt out, it becomes an intrinsic that Oclgrind lacks."""
+    float16_header: str = "float16.h"
+    """The file that converts float16."""
 
 
 C = Dialect("dialect_c.h", "f")
-OPENCL = Dialect("dialect_opencl.h", "", frozenset({"tanh"}), frozenset({"tanh"}), unsigned_abs=True)
+OPENCL = Dialect(
+    "dialect_opencl.h",
+    "",
+    frozenset({"tanh"}),
+    frozenset({"tanh"}),
+    unsigned_abs=True,
+    float16_header="dialect_opencl_float16.h",
+)
 CUDA = Dialect("dialect_cuda.h", "f")
 
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
@@ -47,17 +56,16 @@ _MATH = {name: name for name in ("pow", "atan2", "floor", "sqrt", "exp", "log", 
 _MATH |= {"expm1": "expm1", "log1p": "log1p", "abs": "fabs"}
 
 
-def preamble(dialect: Dialect, used: Iterable[DType]) -> str:
-    """The definitions that code on these dtypes needs. It speaks of float64 only if that is among them."""
-    wanted = set(used)
-    text = header(dialect.header)
+def definitions(dialect: Dialect, used: Iterable[DType]) -> list[str]:
+    """What code on these dtypes needs, in pieces that kernels can share. Without float64 none speaks of it."""
+    wanted, names = set(used), [dialect.header]
     if dtypes.float16 in wanted:
-        text += "\n" + header("float16.h")
+        names.append(dialect.float16_header)
     if dtypes.float64 in wanted:
-        text += "\n" + header(dialect.header.replace(".h", "_float64.h"))
+        names.append(dialect.header.replace(".h", "_float64.h"))
     if dtypes.float16 in wanted and dtypes.float64 in wanted:
-        text += "\n" + header("float16_from_float64.h")
-    return text
+        names.append("float16_from_float64.h")
+    return list(map(header, names))
 
 
 def dtypes_of(kernel: Kernel) -> set[DType]:
@@ -212,5 +220,5 @@ def _bitcast(x: str, source: DType, target: DType) -> str:
 
 @functools.cache
 def header(name: str) -> str:
-    """The text of a header in this package."""
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+    """The text of a file in `headers/`."""
+    return (resources.files(__package__) / "headers" / name).read_text(encoding="utf-8")

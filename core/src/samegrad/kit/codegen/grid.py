@@ -17,8 +17,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from string import Template
 from typing import NamedTuple, TypeAlias
 
-from ...contract import Buffer, Shape, View
-from .expressions import preamble
+from ...contract import Buffer, View
+from .expressions import definitions
 from .fusion import MAX_OPERANDS
 from .grid_syntax import GridSyntax
 
@@ -100,18 +100,6 @@ def is_hot(shape: Sequence[int], target: GridTarget) -> bool:
     return target.group_size == 1 and math.prod(shape) >= _WORTH_VECTORS
 
 
-def merge_axes(shape: Sequence[int], strides: Sequence[Sequence[int]]) -> tuple[Shape, list[tuple[int, ...]]]:
-    """Drop the axes of length 1, and merge neighbours that each set of strides runs through. The order is kept."""
-    axes: list[tuple[int, list[int]]] = []
-    for length, *column in zip(shape, *strides, strict=True):
-        if length == 1:
-            continue
-        if axes and axes[-1][1] == [length * stride for stride in column]:
-            length *= axes.pop()[0]
-        axes.append((length, column))
-    return tuple(length for length, _ in axes), [tuple(column[n] for _, column in axes) for n in range(len(strides))]
-
-
 def make_launch(
     target: GridTarget,
     stem: str,
@@ -143,7 +131,7 @@ def make_launch(
     # A task shares its entry point with others, which may have more operands.
     others = 2 * (MAX_OPERANDS + 1) + 1 if serial else 2 * len(operands)
     spilled = 8 * (others + len(values)) > target.parameter_bytes
-    needed = (preamble(target.syntax.dialect, ()), _tile_functions(target.syntax, target.group_size), *needs)
+    needed = (*definitions(target.syntax.dialect, ()), _tile_functions(target.syntax, target.group_size), *needs)
     kernel = _kernel(
         target.syntax, stem, template, tuple(members), len(values), needed, size, residents, serial, spilled
     )

@@ -1,6 +1,7 @@
 """Schedule a program on a grid."""
 
-from ...contract import Buffer, Call, Layout, Program, Role, View
+from ...contract import Call, Program, View
+from ..views import filled_like
 from .fusion import Group, fuse
 from .grid import GridTarget, Launch
 from .grid_elementwise import plan_elementwise
@@ -46,6 +47,4 @@ def plan_copy(x: View, out: View, target: GridTarget, *, general: bool = False) 
 
 def plan_zeros(out: View, target: GridTarget) -> Launch:
     """The launch that sets `out` to 0."""
-    shape = out.layout.shape
-    zero = View(Buffer(out.buffer.dtype, 1, Role.LITERAL, 0), Layout(shape, (0,) * len(shape)))
-    return plan_copy(zero, out, target, general=True)
+    return plan_copy(filled_like(out, 0), out, target, general=True)

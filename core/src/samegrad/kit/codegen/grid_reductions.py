@@ -8,10 +8,11 @@ import math
 from typing import Any, NamedTuple
 
 from ...contract import Buffer, Layout, Shape, View
+from ..views import merge_axes, transposed
 from . import grid_source as source
-from .grid import GridTarget, Launch, ceil_divide, is_hot, make_launch, merge_axes, power_of_two_above
+from .grid import GridTarget, Launch, ceil_divide, is_hot, make_launch, power_of_two_above
 from .grid_reduction_source import SERIAL_LANES, WARP, accumulator, reduction_template
-from .loops import Kernel, Loop, Node, Operand, Reduction, Stride
+from .loops import Kernel, Loop, Node, Operand, Reduction, Stride, stride_class
 
 # The error of a compensated sum grows with the square of its length; at this one it is below a float32's rounding.
 LONGEST_RUN = 4096
@@ -88,10 +89,9 @@ def _transposed(loop: Loop) -> Loop:
     def swapped(values: tuple[Any, ...]) -> tuple[Any, ...]:
         return (*values[:-2], values[-1], values[-2])
 
-    shape = swapped(loop.shape)
-    views = tuple(View(buffer, Layout(shape, swapped(old.strides), old.offset)) for buffer, old in loop.views)
+    shape, views = swapped(loop.shape), tuple(map(transposed, loop.views))
     operands = tuple(
-        operand._replace(inner={0: Stride.ZERO, 1: Stride.ONE}.get(view.layout.strides[-1], Stride.ANY))
+        operand._replace(inner=stride_class(view.layout.strides[-1]))
         for operand, view in zip(loop.kernel.operands, views, strict=True)
     )
     return Loop(loop.kernel._replace(operands=operands), shape, swapped(loop.reduced), views, loop.scalars)

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from ...contract import Buffer, Call, Layout, Role, Shape, View
+from ..views import merge_axes
 from .fusion import MAX_OPERANDS, REDUCTIONS, Group
-from .grid import merge_axes
 from .loops import Loop, lower
 
 MOST_GROUPS = 8

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from ...contract import DType, dtypes
-from .expressions import dtypes_of, header, preamble, statements, storage_type
+from ...contract import dtypes
+from .expressions import definitions, dtypes_of, header, statements, storage_type
 from .grid_syntax import GridSyntax
 from .loops import Kernel, Operand, Stride
 
@@ -20,23 +20,9 @@ PACK = 4
 """The adjacent elements that a work-item takes at once, where a kernel works in packs."""
 
 
-def definitions(syntax: GridSyntax, used: Iterable[DType]) -> list[str]:
-    """What code on these dtypes needs, in pieces that kernels can share. Without float64 none speaks of it."""
-    wanted = set(used)
-    basics = preamble(syntax.dialect, ())
-    pieces = [basics]
-    if dtypes.float16 in wanted:
-        pieces.append(header(syntax.float16_header))
-    if dtypes.float64 in wanted:
-        pieces.append(preamble(syntax.dialect, [dtypes.float64]).removeprefix(basics))
-    if dtypes.float16 in wanted and dtypes.float64 in wanted:
-        pieces.append(header("float16_from_float64.h"))
-    return pieces
-
-
 def definitions_for(kernel: Kernel, syntax: GridSyntax, packed: bool) -> list[str]:
     """What the code of `element` needs, or that of `pack`."""
-    pieces = definitions(syntax, dtypes_of(kernel) | {operand.dtype for operand in kernel.operands})
+    pieces = definitions(syntax.dialect, dtypes_of(kernel) | {operand.dtype for operand in kernel.operands})
     if syntax.math_header and any(node.op in syntax.dialect.own_float32_math for node in kernel.nodes):
         pieces.append(_INCLUDE.sub(lambda line: header(line[1]), header(syntax.math_header)))
     return [*pieces, header(syntax.packs_header)] if packed and syntax.packs_header else pieces

@@ -13,13 +13,11 @@ class GridSyntax(NamedTuple):
     function: str
     never_inlined: str
     in_global: str
-    in_local: str
     local_array: str
     restrict: str
     barrier: str
     group_id: str
     local_id: str
-    float16_header: str
     index_type: str
     unsigned_half_index: str
 
@@ -49,13 +47,11 @@ OPENCL_SYNTAX = GridSyntax(
     # Without the width, clang splits each 512-bit vector of such a function in two.
     never_inlined="static __attribute__((noinline, min_vector_width(512)))",
     in_global="__global ",
-    in_local="__local ",
     local_array="__local ",
     restrict="restrict ",
     barrier="barrier(CLK_LOCAL_MEM_FENCE)",
     group_id="get_group_id(0)",
     local_id="get_local_id(0)",
-    float16_header="dialect_opencl_float16.h",
     index_type="long",
     unsigned_half_index="uint",
     math_header="opencl_group_math.h",
@@ -72,13 +68,11 @@ CUDA_SYNTAX = GridSyntax(
     function="SG_FUNCTION",
     never_inlined="static __device__ __noinline__",
     in_global="",
-    in_local="",
     local_array="__shared__ ",
     restrict="__restrict__ ",
     barrier="__syncthreads()",
     group_id="blockIdx.x",
     local_id="threadIdx.x",
-    float16_header="float16.h",
     index_type="i64",
     unsigned_half_index="u32",
     # Otherwise a subscript that varies may make each thread copy the struct.

@@ -2,7 +2,7 @@
 
 import enum
 
-from ...contract import Layout, View
+from ..views import permuted
 from .loops import Loop, Stride, cost_of, stride_class
 
 # The runner has room to transpose a tile of so many operands.
@@ -35,10 +35,7 @@ def arranged(loop: Loop) -> tuple[Loop, dict[int, Staging]]:
         axes.insert(-1, axes.pop(dense[0]))
 
     shape = tuple(loop.shape[axis] for axis in axes)
-    views = tuple(
-        View(buffer, Layout(shape, tuple(layout.strides[axis] for axis in axes), layout.offset))
-        for buffer, layout in loop.views
-    )
+    views = tuple(permuted(view, axes) for view in loop.views)
     loaded = {node.arguments[0] for node in loop.kernel.nodes if node.op == "load"}
     stored = {store.operand for store in loop.kernel.stores}
     operands, staged = [], dict[int, Staging]()

@@ -34,7 +34,7 @@ def c_preamble() -> str:
     Compile with `-fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing -ffp-contract=off`.
     """
     headers = map(expressions.header, ("float32_math.h", "float64_math.h", "sweep_blocks.h"))
-    return "\n".join([expressions.preamble(_DIALECT, dtypes.BASIC_DTYPES), *headers])
+    return "\n".join([*expressions.definitions(_DIALECT, dtypes.BASIC_DTYPES), *headers])
 
 
 @functools.lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...contract import Buffer, Call, DType, Layout, Program, Role, Shape, View, dtypes
+from ..views import as_sum_of_products
 from .fusion import Group, fuse
 from .loops import Kernel, Loop, Node, Operand, Reduction, Store, Stride, cost_of, lower
 from .ordering import reorder
@@ -107,18 +108,7 @@ def _moved(old: _Places, sweeps: list[Sweep], new: _Places, calls: tuple[Call, .
 
 def _product_loop(call: Call) -> Loop:
     """A matmul as products that are summed as they are made."""
-    x, y = call.inputs
-    shape = (*x.layout.shape, y.layout.shape[-1])
-
-    def spread(view: View, axis: int, length: int) -> View:
-        lengths, strides = list(view.layout.shape), list(view.layout.strides)
-        lengths.insert(len(shape) + axis, length)
-        strides.insert(len(shape) + axis, 0)
-        return View(view.buffer, Layout(tuple(lengths), tuple(strides), view.layout.offset))
-
-    products = View(Buffer(x.buffer.dtype, math.prod(shape)), Layout.dense(shape))
-    multiply = Call("multiply", (spread(x, -1, shape[-1]), spread(y, -3, shape[-3])), products)
-    (group,) = fuse(Program((), (multiply, Call("sum", (products,), spread(call.out, -2, 1), ((len(shape) - 2,),)))))
+    (group,) = fuse(Program((), as_sum_of_products(call)))
     assert isinstance(group, Group)
     group.dead.discard(call.out.buffer)  # it is read after these two calls
     return lower(group)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...contract import Call, Layout, Shape, View
 from ..codegen.grid import GridTarget, Launch, ceil_divide
 from ..codegen.grid_plan import plan_zeros
+from ..views import permuted
 from .products import Product, plan_parts, plan_tiles
 from .windows import Line, Windows, plan_table, times
 
@@ -94,8 +95,7 @@ def _grouped(view: View, axis: int, groups: int) -> View:
 
 
 def _swapped(view: View) -> View:
-    shape, strides = [(each[0], each[2], each[1], *each[3:]) for each in (view.layout.shape, view.layout.strides)]
-    return View(view.buffer, Layout(shape, strides, view.layout.offset))
+    return permuted(view, (0, 2, 1, *range(3, len(view.layout.shape))))
 
 
 def _sliced(view: View, starts: Sequence[int], steps: Sequence[int]) -> View:

@@ -1,20 +1,24 @@
-"""Plan gathers and scatters.
+"""Plan gathers and scatters, and the checks of their indices.
 
-Each moves slices between a *list*, whose first axis follows the indices, and a *table*, whose leading axes they
-index. The indices become one *key* per slice, which times a scale is its offset in the table. A scatter sorts the keys,
-so that one work-item owns each element that is written.
+A gather or a scatter moves slices between a *list*, whose first axis follows the indices, and a *table*, whose
+leading axes they index. The indices become one *key* per slice, which times a scale is its offset in the table.
+A scatter sorts the keys, so that one work-item owns each element that is written.
 """
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...contract import Buffer, Call, DType, Layout, View, dtypes
-from ..codegen.grid import GridTarget, Launch, make_launch, merge_axes, power_of_two_above, tile
+from ...contract import Buffer, Call, DType, Layout, Role, Shape, View, dtypes
+from ..codegen.expressions import definitions
+from ..codegen.grid import GridTarget, Launch, make_launch, power_of_two_above, tile
 from ..codegen.grid_reduction_source import accumulator, compensated_sum
-from ..codegen.grid_source import definitions
+from ..views import merge_axes
 from .sorting import plan_sort
 from .templates import arithmetic_types, bits_type, template
+
+FAULT = Buffer(dtypes.int64, 3, Role.RESULT, 0)
+"""Stands for the memory in which a `check_index` kernel reports: a flag, the number of the check, and the index."""
 
 _SMALLEST_BLOCK = 256
 
@@ -33,6 +37,16 @@ class _Slices(NamedTuple):
     geometry: dict[str, int | tuple[int, ...]]
 
 
+def plan_check(call: Call, number: int, target: GridTarget) -> Launch:
+    """The launch of a `check_index` call, which reports a failure to `FAULT` under that number."""
+    (index,), (size, wrap) = call.inputs, call.parameters
+    whole = _paired(index.layout.shape, index=index.layout.strides, out=call.out.layout.strides)
+    tiling, groups = tile(target, whole.lines, whole.columns)
+    geometry = {**tiling, **whole.geometry, "number": number, "size": int(size), "lowest": -int(size) if wrap else 0}
+    text = template("check_index", target.syntax, offsets=_row_offsets(target, "rest", "index", "out"))
+    return make_launch(target, "check_index", text, (index, call.out, FAULT), geometry, groups)
+
+
 def plan_gather(call: Call, target: GridTarget) -> list[Launch]:
     """The launches that compute a `gather` call."""
     table, *indices = call.inputs
@@ -42,7 +56,7 @@ def plan_gather(call: Call, target: GridTarget) -> list[Launch]:
     stored = bits_type(table.buffer.dtype)
     buffers = (table, keys.view, call.out)
     geometry = {**tiling, **slices.geometry, "key_stride": keys.view.layout.strides[0]}
-    text = template("gather", target.syntax, stored=stored)
+    text = template("gather", target.syntax, stored=stored, offsets=_row_offsets(target, "k"))
     return [*keys.launches, make_launch(target, f"gather_{stored}", text, buffers, geometry, groups)]
 
 
@@ -59,10 +73,8 @@ def plan_scatter(call: Call, target: GridTarget) -> list[Launch]:
     inputs = (values, sorted_keys, order)
     if call.kernel == "scatter":
         stored = bits_type(dtype)
-        text, geometry = (
-            template("scatter", target.syntax, stored=stored),
-            {**tiling, **slices.geometry, "count": count},
-        )
+        text = template("scatter", target.syntax, stored=stored, offsets=_row_offsets(target, "k"))
+        geometry = {**tiling, **slices.geometry, "count": count}
         return [*launches, make_launch(target, f"scatter_{stored}", text, (*inputs, table), geometry, groups)]
 
     stored, number = arithmetic_types(dtype)
@@ -78,7 +90,7 @@ def plan_scatter(call: Call, target: GridTarget) -> list[Launch]:
         launches.append(
             make_launch(target, f"sum_blocks_{stored}", text, (*inputs, sums), geometry, block_groups, needs=needs)
         )
-    text = template("scatter_add", target.syntax, stored=stored, number=number)
+    text = template("scatter_add", target.syntax, stored=stored, number=number, offsets=_row_offsets(target, "head"))
     geometry = {**tiling, **slices.geometry, "count": count, "block": block, "lines": slices.lines}
     buffers = (*inputs, sums, table)
     return [*launches, make_launch(target, f"scatter_add_{stored}", text, buffers, geometry, groups, needs=needs)]
@@ -103,20 +115,24 @@ def _keys(indices: Sequence[View], table: Layout, target: GridTarget) -> _Keys:
 
 def _slices(table: Layout, listed: Layout, scale: int) -> _Slices:
     indexed = len(table.shape) - len(listed.shape) + 1
-    shape, (in_table, in_list) = merge_axes(listed.shape[1:], [table.strides[indexed:], listed.strides[1:]])
+    slices = _paired(listed.shape[1:], table=table.strides[indexed:], list=listed.strides[1:])
+    return slices._replace(geometry={"scale": scale, "list_stride": listed.strides[0], **slices.geometry})
+
+
+def _paired(shape: Shape, **strides: tuple[int, ...]) -> _Slices:
+    """A slice that two arrays have, each under its name in the kernel."""
+    shape, merged = merge_axes(shape, list(strides.values()))
     if not shape:
-        shape, in_table, in_list = (1,), (0,), (0,)
-    geometry: dict[str, int | tuple[int, ...]] = {
-        "scale": scale,
-        "table_column": in_table[-1],
-        "list_stride": listed.strides[0],
-        "list_column": in_list[-1],
-        "rank": len(shape) - 1,
-        "shape": shape[:-1],
-        "table_strides": in_table[:-1],
-        "list_strides": in_list[:-1],
-    }
+        shape, merged = (1,), [(0,), (0,)]
+    geometry: dict[str, int | tuple[int, ...]] = {"rank": len(shape) - 1, "shape": shape[:-1]}
+    for name, steps in zip(strides, merged, strict=True):
+        geometry |= {f"{name}_column": steps[-1], f"{name}_strides": steps[:-1]}
     return _Slices(math.prod(shape[:-1]), shape[-1], geometry)
+
+
+def _row_offsets(target: GridTarget, number: str, first: str = "table", second: str = "list") -> str:
+    """The code that reads the geometry of `_paired`, and leaves the slice's number in a variable of that name."""
+    return template("row_offsets", target.syntax, slice=number, first=first, second=second).rstrip()
 
 
 def _accumulation(dtype: DType, target: GridTarget) -> list[str]:
@@ -124,4 +140,4 @@ def _accumulation(dtype: DType, target: GridTarget) -> list[str]:
     access = template(
         "access_half" if dtype == dtypes.float16 else "access", target.syntax, stored=stored, number=number
     )
-    return [*definitions(target.syntax, [dtype]), compensated_sum(target.syntax, accumulator(dtype)), access]
+    return [*definitions(target.syntax.dialect, [dtype]), compensated_sum(target.syntax, accumulator(dtype)), access]

@@ -2,9 +2,10 @@
 
 import math
 
-from ...contract import Buffer, Call, Layout, View
+from ...contract import Call
 from ..codegen.grid import GridTarget, Launch
-from .products import Product, launches_of, plan_parts, plan_tiles, with_axis
+from ..views import as_sum_of_products
+from .products import Product, launches_of, plan_parts, plan_tiles
 
 _SMALL_PRODUCT = 1 << 16
 
@@ -12,8 +13,8 @@ _SMALL_PRODUCT = 1 << 16
 def plan_matmul(call: Call, target: GridTarget) -> list[Launch]:
     """The launches that compute a `matmul` call."""
     x, y = call.inputs
-    if has_long_vector(call):
-        return _with_vector(x, y, call.out, target)
+    if has_long_vector(call):  # a tile would be nearly empty, and no value is used twice
+        return launches_of(as_sum_of_products(call), target, general=False)
     *batch, rows, depth = x.layout.shape
     span, out, total = plan_parts(depth, call.out, target)
     (x_row, x_depth), (y_depth, y_column), (out_row, out_column) = [view.layout.strides[-2:] for view in (x, y, out)]
@@ -28,13 +29,3 @@ def has_long_vector(call: Call) -> bool:
     """Whether the product has one row or one column, and is large enough to be run as a reduction."""
     out = call.out.layout
     return 1 in out.shape[-2:] and out.size * call.inputs[0].layout.shape[-1] >= _SMALL_PRODUCT
-
-
-def _with_vector(x: View, y: View, out: View, target: GridTarget) -> list[Launch]:
-    """A tile would be nearly empty and no value is used twice, so this is a fused sum of products."""
-    *batch, rows, columns = out.layout.shape
-    at = len(batch)
-    x, y = with_axis(x, at + 2, columns), with_axis(y, at, rows)
-    terms = View(Buffer(out.buffer.dtype, x.layout.size), Layout.dense(x.layout.shape))
-    calls = (Call("multiply", (x, y), terms), Call("sum", (terms,), with_axis(out, at + 1, 1), ((at + 1,),)))
-    return launches_of(calls, target, general=False)

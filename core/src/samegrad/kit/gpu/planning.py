@@ -1,21 +1,17 @@
 """Turn a program into launches."""
 
-import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
-from ...contract import Buffer, Call, Layout, Program, Role, View, dtypes
-from ..codegen.grid import GridKernel, GridTarget, Launch, make_launch, merge_axes, tile
+from ...contract import Buffer, Call, Program, Role
+from ..codegen.grid import GridKernel, GridTarget, Launch
 from ..codegen.grid_plan import plan_launches
+from ..views import temporary
 from .convolution import can_convolve, plan_convolution
-from .indexing import plan_gather, plan_scatter
+from .indexing import FAULT, plan_check, plan_gather, plan_scatter
 from .matmul import has_long_vector
 from .nonzero import plan_nonzero
 from .pooling import can_pool, plan_pooling
-from .templates import template
-
-FAULT = Buffer(dtypes.int64, 3, Role.RESULT, 0)
-"""Stands for the memory in which a `check_index` kernel reports: a flag, the number of the check, and the index."""
 
 _CONVOLUTIONS = ("convolution", "convolution_backward_input", "convolution_backward_weight")
 _POOLINGS = ("max_pool", "max_pool_backward")
@@ -76,7 +72,7 @@ def plan(program: Program, target: GridTarget, plan_product: ProductPlanner, *, 
         if isinstance(planned, Launch):
             steps = [planned]
         elif planned.kernel == "check_index":
-            steps = [_plan_check(planned, len(result.checks), target)]
+            steps = [plan_check(planned, len(result.checks), target)]
             result.checks.append(planned)
         elif planned.kernel == "matmul":
             steps = _plan_alike(planned, target, plan_product, products)
@@ -134,32 +130,8 @@ def _with_private_checks(calls: tuple[Call, ...]) -> tuple[Call, ...]:
     result = []
     for call in calls:
         if call.kernel == "check_index" and call.out.buffer.role is Role.ARGUMENT:
-            buffer, layout = call.out
-            private = View(Buffer(buffer.dtype, layout.size), Layout.dense(layout.shape))
+            private = temporary(call.out.buffer.dtype, call.out.layout.shape)
             result += [call._replace(out=private), Call("copy", (private,), call.out)]
         else:
             result.append(call)
     return tuple(result)
-
-
-def _plan_check(call: Call, number: int, target: GridTarget) -> Launch:
-    (index,), (size, wrap) = call.inputs, call.parameters
-    shape, (in_index, in_out) = merge_axes(index.layout.shape, [index.layout.strides, call.out.layout.strides])
-    if not shape:
-        shape, in_index, in_out = (1,), (0,), (0,)
-    tiling, groups = tile(target, math.prod(shape[:-1]), shape[-1])
-    geometry: dict[str, int | tuple[int, ...]] = {
-        **tiling,
-        "number": number,
-        "size": int(size),
-        "lowest": -int(size) if wrap else 0,
-        "index_column": in_index[-1],
-        "out_column": in_out[-1],
-        "rank": len(shape) - 1,
-        "shape": shape[:-1],
-        "index_strides": in_index[:-1],
-        "out_strides": in_out[:-1],
-    }
-    return make_launch(
-        target, "check_index", template("check_index", target.syntax), (index, call.out, FAULT), geometry, groups
-    )

@@ -5,9 +5,9 @@ import math
 import operator
 
 from ...contract import Call, Layout, Shape, View
+from ..codegen.expressions import definitions
 from ..codegen.grid import GridTarget, Launch, ceil_divide, make_launch, tile
 from ..codegen.grid_plan import plan_zeros
-from ..codegen.grid_source import definitions
 from .templates import arithmetic_types, template
 from .windows import Line, Windows, plan_table, times
 
@@ -72,7 +72,7 @@ def _plan(call: Call, windows: Windows, pooled: View, target: GridTarget) -> lis
     geometry["backward"] = int(backward)
     for name, view in (("x", x), ("pooled", pooled), ("out", out)):
         geometry[f"{name}_image"], geometry[f"{name}_channel"] = view.layout.strides[:2]
-    number, needs = arithmetic_types(out.buffer.dtype)[1], definitions(target.syntax, [out.buffer.dtype])
+    number, needs = arithmetic_types(out.buffer.dtype)[1], definitions(target.syntax.dialect, [out.buffer.dtype])
     text = template("max_pool", target.syntax, number=number, entries=template("window_entries", target.syntax))
     operands = (x, pooled if backward else x, table.buffer, out)
     return [table.launch, make_launch(target, f"max_pool_{number}", text, operands, geometry, groups, needs=needs)]

@@ -1,13 +1,13 @@
 """The kernels that matrix products and convolutions share, and how their work is cut up."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...contract import Buffer, Call, DType, Layout, Program, View
-from ..codegen.grid import Geometry, GridTarget, Launch, ceil_divide, make_launch, merge_axes
+from ..codegen.expressions import definitions
+from ..codegen.grid import Geometry, GridTarget, Launch, ceil_divide, make_launch
 from ..codegen.grid_plan import plan_launches
-from ..codegen.grid_source import definitions
+from ..views import merge_axes, permuted, temporary, with_axis
 from .templates import arithmetic_types, template
 
 # Beyond this, one running total loses accuracy.
@@ -62,26 +62,19 @@ def plan_parts(depth: int, out: View, target: GridTarget) -> tuple[int, View, li
     if span == depth:
         return span, out, []
     # The partial products lie in the order of `out`, so that their sum runs through memory.
-    shape, strides, offset = out.layout
+    shape, strides, _ = out.layout
     order = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
-    ordered = Layout(tuple(shape[axis] for axis in order), tuple(strides[axis] for axis in order), offset)
-    partial, total = plan_total(ceil_divide(depth, span), View(out.buffer, ordered), target)
-    dense = Layout.dense(ordered.shape).strides
+    ordered = permuted(out, order)
+    partial, total = plan_total(ceil_divide(depth, span), ordered, target)
+    dense = Layout.dense(ordered.layout.shape).strides
     return span, View(partial, Layout(shape, tuple(dense[order.index(axis)] for axis in range(len(shape))))), total
 
 
 def plan_total(parts: int, out: View, target: GridTarget) -> tuple[Buffer, list[Launch]]:
     """A buffer for so many dense partial products, one after the other, and the launches that sum them into `out`."""
-    shape = (parts, *out.layout.shape)
-    partial = Buffer(out.buffer.dtype, math.prod(shape))
-    total = Call("sum", (View(partial, Layout.dense(shape)),), with_axis(out, 0, 1), ((0,),))
-    return partial, launches_of((total,), target, general=True)
-
-
-def with_axis(view: View, at: int, length: int) -> View:
-    """The view repeated along a new axis."""
-    shape, strides, offset = view.layout
-    return View(view.buffer, Layout((*shape[:at], length, *shape[at:]), (*strides[:at], 0, *strides[at:]), offset))
+    partial = temporary(out.buffer.dtype, (parts, *out.layout.shape))
+    total = Call("sum", (partial,), with_axis(out, 0, 1), ((0,),))
+    return partial.buffer, launches_of((total,), target, general=True)
 
 
 def launches_of(calls: tuple[Call, ...], target: GridTarget, *, general: bool) -> list[Launch]:
@@ -140,7 +133,7 @@ def plan_tiles(
         (x, y, table, out) if table else views,
         geometry,
         product.batch * parts * row_blocks * column_blocks,
-        needs=definitions(target.syntax, [product.dtype]),
+        needs=definitions(target.syntax.dialect, [product.dtype]),
         group_size=kernel.group_size,
         residents=2,  # so that one works while the other waits at a barrier
     )

@@ -11,7 +11,8 @@ from ...contract import Program, Role, index_out_of_range
 from ..codegen.grid import Launch
 from ..memory import plan_memory
 from .device import Block, DeviceArray, QueuedDevice
-from .planning import FAULT, Plan
+from .indexing import FAULT
+from .planning import Plan
 
 _NO_FAULT = np.zeros(1, np.int64)
 

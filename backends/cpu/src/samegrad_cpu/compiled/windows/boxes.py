@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from samegrad.contract import Buffer, DType, Layout, View, dtypes
+from samegrad.contract import DType, dtypes
+from samegrad.kit.views import temporary
 
 from ..libraries import hand_written
 from ..steps import Field
@@ -103,10 +104,6 @@ def shared_out(tiles: int, threads: int, *sizes: int) -> tuple[int, list[Field]]
     tasks = pieces(tiles, chunk)
     *starts, total = itertools.accumulate([pieces(size, CACHE_LINE) * CACHE_LINE for size in sizes], initial=0)
     return tasks, [tiles, chunk, temporary(dtypes.uint8, (total * min(tasks, threads),)), total, *starts]
-
-
-def temporary(dtype: DType, shape: tuple[int, ...]) -> View:
-    return View(Buffer(dtype, math.prod(shape)), Layout.dense(shape))
 
 
 def pieces(length: int, piece: int) -> int:

@@ -4,11 +4,12 @@ import itertools
 import math
 from typing import NamedTuple
 
-from samegrad.contract import Buffer, Call, Layout, Role, View
+from samegrad.contract import Call, Layout, View
+from samegrad.kit.views import filled_like, temporary, with_axis
 
 from ..libraries import Routine
 from ..steps import Field, Step
-from .boxes import CACHE_LINE, Axis, axis_fields, box_count, shared_out, staged_volume, temporary, unit
+from .boxes import CACHE_LINE, Axis, axis_fields, box_count, shared_out, staged_volume, unit
 from .tiling import Problem, best_tiling
 
 _SPARE_ROWS = 6  # ROWS in vectors.h
@@ -64,9 +65,8 @@ def backward_weight(call: Call, threads: int) -> list[Step | Call]:
         return [_step(_correlation(x, out, grad, call), threads, writes_filter=True)]
     sums = temporary(out.buffer.dtype, (parts, *out.layout.shape))
     first = View(sums.buffer, Layout.dense(out.layout.shape))
-    total = View(out.buffer, Layout((1, *out.layout.shape), (0, *out.layout.strides), out.layout.offset))
     step = _step(_correlation(x, first, grad, call), threads, writes_filter=True)
-    return [step, Call("sum", (sums,), total, ((0,),))]
+    return [step, Call("sum", (sums,), with_axis(out, 0, 1), ((0,),))]
 
 
 def backward_input(call: Call, threads: int) -> list[Step | Call]:
@@ -78,9 +78,7 @@ def backward_input(call: Call, threads: int) -> list[Step | Call]:
     by_axis = [[(place, phase) for place, phase in enumerate(_phases(axis)) if phase.taps] for axis in outer]
     steps: list[Step | Call] = []
     if any(len(phases) < min(axis.stride, axis.size) for phases, axis in zip(by_axis, outer, strict=True)):
-        shape = out.layout.shape
-        zero = View(Buffer(out.buffer.dtype, 1, Role.LITERAL, 0.0), Layout(shape, (0,) * len(shape)))
-        steps.append(Call("copy", (zero,), out))
+        steps.append(Call("copy", (filled_like(out, 0.0),), out))
     phases = _phases(last)
     inner = _transposed(last, 0, phases)
     line = _Line(last.size, last.image, [each._replace(shift=each.shift - inner.origin) for each in phases])

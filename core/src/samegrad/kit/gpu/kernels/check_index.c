@@ -5,12 +5,7 @@ $kernel($global const i64 *index, $global i64 *out, $global i64 *fault, $geometr
     $seek
     const Tile tile = TILE($item);
     for (i64 row = tile.row; row < tile.end_row; row++) {
-        i64 rest = row, in_index = 0, in_out = 0;
-        for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const i64 at = peel(&rest, g.shape[axis]);
-            in_index += at * g.index_strides[axis];
-            in_out += at * g.out_strides[axis];
-        }
+$offsets
         for (i64 column = tile.column; column < tile.end_column; column += TILE_STEP) {
             const i64 value = index[in_index + column * g.index_column];
             const bool valid = g.lowest <= value && value < g.size;

@@ -4,12 +4,7 @@ $kernel($global const $stored *table, $global const i64 *keys, $global $stored *
     $seek
     const Tile tile = TILE($item);
     for (i64 row = tile.row; row < tile.end_row; row++) {
-        i64 k = row, in_table = 0, in_list = 0;
-        for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const i64 at = peel(&k, g.shape[axis]);
-            in_table += at * g.table_strides[axis];
-            in_list += at * g.list_strides[axis];
-        }
+$offsets
         in_table += keys[k * g.key_stride] * g.scale;
         in_list += k * g.list_stride;
 $hot

@@ -6,12 +6,7 @@ $kernel($global const $stored *list, $global const i64 *keys, $global const i64 
     $seek
     const Tile tile = TILE($item);
     for (i64 row = tile.row; row < tile.end_row; row++) {
-        i64 head = row, in_table = 0, in_list = 0;
-        for (int axis = g.rank - 1; axis >= 0; axis--) {
-            const i64 at = peel(&head, g.shape[axis]);
-            in_table += at * g.table_strides[axis];
-            in_list += at * g.list_strides[axis];
-        }
+$offsets
         const i64 key = keys[head], first = order[head] * g.list_stride;
         if (head > 0 && keys[head - 1] == key)
             continue;
