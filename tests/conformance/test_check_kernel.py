@@ -30,6 +30,12 @@ def test_a_snippet_makes_the_very_same_call(kernel, monkeypatch):
     [
         (lambda x: check_kernel("cpu", "exponential", x, x), "there is no kernel 'exponential'"),
         (lambda x: check_kernel("cpu", "add", x, x), r"add takes \(x, y, out\)"),
+        (lambda x: check_kernel("cpu", "exp", x.tolist(), x), "x of exp must be a NumPy array"),
+        (lambda x: check_kernel("cpu", "gather", x, x, x), "indices of gather must be a tuple of arrays"),
+        (lambda x: check_kernel("cpu", "sum", x, x, x), "axes of sum must be no array"),
+        (lambda x: check_kernel("cpu", "shift_left", x, x, x), "shift_left takes int8, .* not float32"),
+        (lambda x: check_kernel("cpu", "exp", x, x[:2]), r"shapes together: x \(3,\), out \(2,\)"),
+        (lambda x: check_kernel("cpu", "exp", x, x[:, None]), "shapes together"),
         (lambda x: check_kernel("tpu", "exp", x, x), "there is no device"),
         (lambda x: Strided(x, (-1,), 0), r"cannot have strides \(-1,\) and offset 0"),
         (lambda x: Strided(x, (1, 1)), "cannot have strides"),

@@ -58,3 +58,9 @@ def test_the_entries_used_longest_ago_make_room(cache):
     cache.get("a")
     cache.put("d", bytes(1000))
     assert [key for key in "abcd" if cache.get(key)] == ["a", "c", "d"]
+
+
+@pytest.mark.parametrize(("name", "size"), [("", 9), ("..", 9), ("a/b", 9), (None, 9), ("a", 0), ("a", "1G")])
+def test_bad_arguments(name, size):
+    with pytest.raises(ValueError, match="one folder" if size == 9 else "max_bytes"):
+        DiskCache(name, max_bytes=size)

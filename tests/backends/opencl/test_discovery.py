@@ -62,6 +62,12 @@ def test_a_malformed_limit_is_named(monkeypatch, text):
         OpenCLBackend().devices()
 
 
+def test_a_malformed_switch_is_named(opencl, monkeypatch):
+    monkeypatch.setenv("SAMEGRAD_OPENCL_NO_FLOAT64", "false")
+    with pytest.raises(BackendUnavailableError, match="is 'false', and must be 0 or 1. To fix it: unset SAMEGRAD_"):
+        OpenCLBackend().devices()
+
+
 def test_without_a_driver_the_error_says_how_to_get_one(monkeypatch):
     monkeypatch.setattr(discovery, "installed_platforms", list)
     with pytest.raises(BackendUnavailableError, match="no OpenCL driver is installed. To fix it: install"):

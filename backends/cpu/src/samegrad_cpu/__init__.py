@@ -1,5 +1,6 @@
-"""The cpu backend of samegrad: NumPy when eager, generated C when compiled."""
+"""The cpu backend of samegrad: NumPy for small arrays, and generated C for large ones and for programs.
 
-from .backend import CpuBackend
+Nothing in it is public. samegrad finds the plugin by its entry point.
+"""
 
-__all__ = ["CpuBackend"]
+from .backend import CpuBackend as CpuBackend

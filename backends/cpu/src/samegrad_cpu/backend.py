@@ -12,7 +12,8 @@ from numpy.lib.stride_tricks import as_strided
 from samegrad.contract import Array, DeviceInfo, Executable, Imported, Layout, Program, dtypes, hookimpl
 
 from . import complex_functions
-from .eager import LayerNormKernels, link_program
+from .eager.launching import link_program
+from .eager.layer_norm import LayerNormKernels
 from .windows import WindowKernels
 
 
@@ -69,7 +70,7 @@ class CpuBackend(WindowKernels, LayerNormKernels):
             return NotImplemented  # type: ignore[no-any-return]
         if program.eager:
             return link_program(program) or NotImplemented
-        from .compiled import compile_program  # programs of small arrays never pay for the generator
+        from .compiled.executable import compile_program  # programs of small arrays never pay for the generator
 
         return compile_program(program)
 

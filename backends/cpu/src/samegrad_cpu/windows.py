@@ -3,7 +3,7 @@
 from samegrad.contract import Array, Call, Shape, hookimpl
 from samegrad.contract.optional import WINDOW_KERNELS, Declined
 
-from .eager import launch_call
+from .eager.launching import launch_call
 
 _MOST_AXES = 5  # the batch, the channels and three of space
 

@@ -1,5 +1,6 @@
-"""The CUDA backend of samegrad."""
+"""The CUDA backend of samegrad.
 
-from .backend import CUDABackend
+Nothing in it is public. samegrad finds the plugin by its entry point.
+"""
 
-__all__ = ["CUDABackend"]
+from .backend import CUDABackend as CUDABackend

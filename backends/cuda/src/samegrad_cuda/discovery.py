@@ -5,6 +5,7 @@ import os
 from samegrad.contract import BackendUnavailableError, DeviceInfo
 from samegrad.kit.codegen.grid import GridTarget
 from samegrad.kit.codegen.grid_syntax import CUDA_SYNTAX
+from samegrad.kit.gpu.settings import is_switched_on
 
 from . import blas
 from .bindings import INSTALL, USE_CUDA_12, nvrtc, pathfinder, runtime
@@ -20,7 +21,7 @@ _FIRST_DRIVERS = {12: 525, 13: 580}
 
 def usable_devices() -> list[Device]:
     """Every GPU in CUDA's order, so that the numbers are those of other libraries."""
-    tf32 = _wants_tf32()
+    tf32 = is_switched_on("SAMEGRAD_CUDA_TF32")
     count = _count_gpus()
     try:
         architectures = nvrtc.getSupportedArchs()
@@ -96,10 +97,3 @@ def _architecture(info: DeviceInfo, capability: int, known: tuple[int, ...]) -> 
     if capability in known:
         return f"sm_{capability}"
     return f"compute_{max(each for each in known if each < capability)}"
-
-
-def _wants_tf32() -> bool:
-    text = os.environ.get("SAMEGRAD_CUDA_TF32", "")
-    if text not in ("", "0", "1"):
-        raise BackendUnavailableError(f"SAMEGRAD_CUDA_TF32 is {text!r}, and must be 0 or 1", "unset SAMEGRAD_CUDA_TF32")
-    return text == "1"

@@ -1,5 +1,6 @@
-"""The OpenCL backend of samegrad."""
+"""The OpenCL backend of samegrad.
 
-from .backend import OpenCLBackend
+Nothing in it is public. samegrad finds the plugin by its entry point.
+"""
 
-__all__ = ["OpenCLBackend"]
+from .backend import OpenCLBackend as OpenCLBackend

@@ -12,6 +12,7 @@ from samegrad.kit.codegen.grid import GridTarget
 from samegrad.kit.codegen.grid_syntax import OPENCL_CPU_SYNTAX, OPENCL_SYNTAX
 from samegrad.kit.gpu.device import DeviceArray
 from samegrad.kit.gpu.eager import run_eagerly
+from samegrad.kit.gpu.settings import is_switched_on
 
 from .device import Device, finish_all
 from .driver import cl, devices_of, driver_fix, installed_platforms
@@ -39,6 +40,8 @@ def usable_devices() -> list[Device]:
         try:
             device = Device(hardware, describe(hardware), target_of(hardware, limit))
             _try_out(device)
+        except BackendUnavailableError:  # a bad setting, which is no fault of the device
+            raise
         except (cl.Error, DeviceError, MemoryError) as error:
             failures.append(f"{hardware.name.strip()} cannot run a kernel ({str(error).partition(chr(10))[0]})")
         else:
@@ -54,7 +57,7 @@ def in_order(found: list[Any]) -> list[Any]:
 
 
 def describe(hardware: Any) -> DeviceInfo:
-    masked = os.environ.get("SAMEGRAD_OPENCL_NO_FLOAT64", "") not in ("", "0")
+    masked = is_switched_on("SAMEGRAD_OPENCL_NO_FLOAT64")
     lacking = {dtypes.float64} if masked or "cl_khr_fp64" not in hardware.extensions.split() else set()
     return DeviceInfo(
         description=f"{hardware.name.strip()} ({_kind(hardware)}, {hardware.platform.name.strip()})",

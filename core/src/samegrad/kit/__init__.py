@@ -1,4 +1,8 @@
-"""What backends share: kernels over NumPy, a generator of C-family source, a memory planner and a disk cache."""
+"""What backends share.
+
+The names here, `cache.DiskCache` and `threads.get_num_threads` are kept for good. The other modules may change with any
+release, so a backend that imports one must pin the version of samegrad-core, as the built-in ones do.
+"""
 
 from .indexing import check_index, scatter_add
 from .numpy_kernels import NumPyKernels

@@ -3,8 +3,11 @@
 import contextlib
 import hashlib
 import os
+import re
 import tempfile
 from pathlib import Path
+
+from ..contract.errors import InvalidValueError
 
 __all__ = ["DiskCache"]
 
@@ -20,7 +23,11 @@ class DiskCache:
     the entries that were used longest ago are removed.
     """
 
-    def __init__(self, name: str, max_bytes: int = 256 << 20) -> None:
+    def __init__(self, name: str, *, max_bytes: int = 256 << 20) -> None:
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+            raise InvalidValueError(f"the name of a cache is that of one folder, such as 'toy', not {name!r}")
+        if not isinstance(max_bytes, int) or max_bytes < 1:
+            raise InvalidValueError(f"max_bytes is a whole number above 0, not {max_bytes!r}")
         self._name = name
         self._max_bytes = max_bytes
         self._unmeasured = max_bytes  # bytes written since the folder was measured; the first write measures it

@@ -1,7 +1,7 @@
 """Check calls, and turn what is found into a failure that names the kernel."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ from ..._devices import selection
 from ..._devices.device import Device
 from ..._devices.hook_arguments import mapped
 from ..._devices.validation import HOOKS
+from ...contract import Array
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .._outcomes import Failure, FailureError, LackingError
 from . import wording
 from .invocation import Invocation, Strided
 from .judging import Finding, examine
-from .running import Runner
+from .running import Runner, names_of
 from .shrinking import shrink
 from .table import KERNELS
 
@@ -35,11 +36,14 @@ def check_kernel(device: selection.DeviceLike, kernel: str, *arguments: Any, com
     """
     if kernel not in KERNELS:
         raise InvalidValueError(f"there is no kernel {kernel!r}; there are {', '.join(KERNELS)}")
-    names = list(inspect.signature(HOOKS[kernel]).parameters)
+    names = inspect.signature(HOOKS[kernel]).parameters
     if len(arguments) != len(names):
         raise InvalidTypeError(f"{kernel} takes ({', '.join(names)}), and was given {len(arguments)} arguments")
     whole: dict[int, Strided] = {}
     call = Invocation(kernel, mapped(arguments, np.ndarray, lambda x: whole.setdefault(id(x), Strided(x))))
+    for parameter, argument in zip(names.values(), call.arguments, strict=True):
+        _require_kind(kernel, parameter, argument)
+    _require_fit(call)
     found = selection.device(device)
     try:
         runner = Runner(found, [call], compiled)
@@ -78,6 +82,31 @@ def failure_of(device: Device, call: Invocation, finding: Finding, compiled: boo
     if compiled:
         return Failure("compile", f"makes a program whose {call.kernel} {finding.summary}", details, snippet)
     return Failure(call.kernel, finding.summary, details, snippet, call.dtypes)
+
+
+def _require_kind(kernel: str, parameter: inspect.Parameter, argument: Any) -> None:
+    if parameter.name == "indices":
+        wanted = "a tuple of arrays"
+        fits = type(argument) is tuple and bool(argument) and all(isinstance(x, Strided) for x in argument)
+    elif parameter.annotation is Array:
+        wanted, fits = "a NumPy array or a Strided", isinstance(argument, Strided)
+    else:
+        wanted, fits = "no array", not isinstance(argument, Strided)
+    if not fits:
+        raise InvalidTypeError(f"the argument {parameter.name} of {kernel} must be {wanted}")
+
+
+def _require_fit(call: Invocation) -> None:
+    """Core never makes a call of other dtypes or shapes, so the kernel must not be blamed for one."""
+    kernel = KERNELS[call.kernel]
+    if not any(x.values.dtype in kernel.dtypes for x in call.arrays):
+        raise InvalidTypeError(f"{call.kernel} takes {', '.join(map(str, kernel.dtypes))}, not {call.dtypes[0]}")
+    lengths: dict[Hashable, int] = {}
+    for x, labels in zip(call.arrays, kernel.labels(call), strict=True):
+        axes = [(label, n) for label, n in zip(labels, x.values.shape, strict=False) if label is not None]
+        if len(labels) != x.values.ndim or any(lengths.setdefault(label, n) != n for label, n in axes):
+            shapes = ", ".join(f"{name} {each.values.shape}" for each, name in names_of(call).items())
+            raise InvalidValueError(f"{call.kernel} cannot take these shapes together: {shapes}")
 
 
 def _details(call: Invocation, finding: Finding) -> str:

@@ -36,7 +36,7 @@ class Kernel(abc.ABC):
 
     def labels(self, call: Invocation) -> Labels:
         """A label for each axis of each array. Axes with one label have one length, and `None` marks a fixed one."""
-        return [range(x.values.ndim) for x in call.arrays]
+        return [range(call.arrays[-1].values.ndim)] * len(call.arrays)
 
     def in_depth(self, draw: Draw) -> bool:
         """Whether to try the costly cases. By default one dtype gets them, since they are about loops, not values."""
