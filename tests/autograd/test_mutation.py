@@ -167,3 +167,26 @@ def test_elements_that_share_memory_take_no_write():
         repeated += 1
     with sg.record(), refused(ValueError, "broadcast"):
         repeated.detach()[0] = x
+
+
+@pytest.mark.parametrize("part", [lambda y: y, lambda y: y[:]], ids=["whole", "view"])
+def test_a_commit_into_a_computed_buffer_ends_its_tape(part):
+    w, x = leaf([3]), leaf([1])
+    with sg.record():
+        y = w * 2
+    x.attach_grad(buffer=part(y))
+    run(lambda: x * 5)
+    with refused(RuntimeError, "changed in place"):
+        run(lambda: y * y)
+
+
+def test_sorting_in_place_is_recorded_or_ends_the_tape():
+    x = leaf([2, 1])
+    with sg.record():
+        y, z = x * 1, x * 1
+        y.sort()
+    z.sort()
+    y.backward(tensor([1, 10]))
+    assert_equal(x.grad, [10, 1])
+    with refused(RuntimeError, "changed in place"):
+        run(lambda: z + x)

@@ -98,6 +98,15 @@ def test_all_faults_are_listed_at_once(install):
         sg.device("broken")
 
 
+@pytest.mark.parametrize("plugin", [variant(exp=None), "def"], ids=["invalid", "unloadable"])
+def test_a_backend_from_a_folder_is_not_sent_for_from_an_index(install, tmp_path, plugin):
+    install("broken", plugin)
+    (tmp_path / "broken_backend-1.0.dist-info" / "direct_url.json").write_text("{}")
+    with pytest.raises(sg.Error, match="mend the source of broken-backend") as caught:
+        sg.device("broken")
+    assert "pip install" not in str(caught.value)
+
+
 def test_two_distributions_cannot_share_a_name(install):
     install("toy", Sound, "one-toy")
     install("toy", Sound, "other-toy")

@@ -1,5 +1,6 @@
 """Values come in and go out by copy, unless the caller asks to share them."""
 
+import collections
 import copy
 import pickle
 
@@ -51,10 +52,24 @@ def test_memory_that_cannot_be_shared_is_refused(opencl):
             sg.asarray(given, copy=False, **options)
 
 
-def test_a_list_of_tensors_keeps_their_gradients():
+@pytest.mark.parametrize("kind", [list, collections.deque, collections.UserList])
+def test_a_list_of_tensors_keeps_their_gradients(kind):
     x = leaf([1, 2])
-    assert_equal(run(lambda: sg.asarray([[x[1], 5], x]), [[1, 2], [10, 20]]), [[2, 5], [1, 2]])
+    assert_equal(run(lambda: sg.asarray([kind([x[1], 5]), x]), [[1, 2], [10, 20]]), [[2, 5], [1, 2]])
     assert_equal(x.grad, [10, 21])
+
+
+def test_a_tensor_in_a_list_moves_only_when_asked(opencl):
+    x, there = sg.ones(1, device="cpu"), sg.zeros((), sg.int32, device=opencl)
+    for mix in (
+        lambda: sg.asarray([x[0], there]),
+        lambda: sg.add(x, [there]),
+        lambda: x.fill([there]),
+        lambda: x.take([there]),
+    ):
+        with refused(ValueError, "to_device"):
+            mix()
+    assert sg.asarray([x[0], there], device="cpu").tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

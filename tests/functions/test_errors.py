@@ -1,5 +1,7 @@
 """Bad input raises the built-in type that a caller would catch, as a `samegrad.Error`, with the values in it."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -17,6 +19,9 @@ MISTAKES = {
         "x[::0]": "step",
         "x.item()": r"\(2, 3\)",
         "bool(x)": "ambiguous",
+        "int(sg.asarray(sg.nan))": "nan",
+        "int(sg.asarray(sg.inf))": "inf",
+        "x[None].transpose(1, 2)": "swapaxes",
         "sg.concat([x, x.T])": r"\(3, 2\)",
         "sg.stack([])": "no tensors",
         "sg.broadcast_to(x, (3,))": "broadcast",
@@ -72,6 +77,12 @@ MISTAKES = {
         "sg.take(x, x)": "integers",
         "sg.asarray([None])": "None",
         "sg.Tensor([1])": "asarray",
+        "sg.Device('cpu')": r"samegrad.device\(",
+        "sg.zeros(2, 3)": "one tuple",
+        "sg.max(x, x)": r"float32 and shape \(3,\)",
+        "x.mean(dtype=sg.int32)": "int32",
+        "sg.pad(x, 1, constant_values=(x[0, 0], 1))": "not tensors",
+        "sg.pad(x, 1, 'linear_ramp', end_values=x[0, :2])": "not tensors",
     },
     IndexError: {
         "x[0, 0, 0]": "too many",
@@ -92,6 +103,8 @@ MISTAKES = {
         "sg.broadcast_to(x, (2**48, 2, 3)) + 1": "out of memory",
         "sg.asarray(np.broadcast_to(0.0, 2**50), sg.float32)": "out of memory",
         "sg.arange(2**50)": "out of memory",
+        "sg.arange(0, 1, 1e-320)": "memory",
+        "sg.arange(2**63)": "memory",
         "sg.pad(x, 2**25, 'wrap')": "out of memory",
         "sg.tile(x, (2**25, 2**25))": "out of memory",
         "sg.repeat(x, [2**50, 1], axis=0)": "out of memory",
@@ -108,3 +121,10 @@ def test_a_mistake_is_explained_and_the_process_carries_on(device, kind, source)
     with refused(kind, MISTAKES[kind][source]):
         eval(source, {"sg": sg, "np": np, "x": x})
     assert_equal(x + x, np.full((2, 3), 2))
+
+
+def test_the_names_of_other_libraries_lead_to_ours():
+    for name, ours in sg._SPELLINGS.items():
+        with pytest.raises(AttributeError, match=f"use samegrad.{ours}"):
+            getattr(sg, name)
+        assert callable(operator.attrgetter(ours)(sg))

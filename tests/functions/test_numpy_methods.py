@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import samegrad as sg
+from tests.autograd.leaves import leaf, refused
 
 HOST = np.array([[15, -25, 7], [250, 4, -35]])
 
@@ -31,3 +32,27 @@ def test_rounding_to_more_places_than_a_float_has_changes_nothing():
 def test_a_product_of_broadcast_vectors_keeps_its_digits():
     x, y = (sg.broadcast_to(sg.asarray(value), (2**18,)) for value in (0.1, 0.3))
     assert (x @ y).item() == pytest.approx(0.03 * 2**18, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["np.sum(x)", "np.sum(x, 0, keepdims=True)", "np.prod(x, axis=1)", "np.mean(x)", "np.mean(x, dtype=np.float32)",
+     "np.var(x, ddof=1)", "np.std(x, 1, np.float32)", "np.max(x, 1)", "np.min(x)", "np.cumsum(x)", "np.cumprod(x, 0)",
+     "np.clip(x, 0, 20)", "np.round(x / 7, 1)", "np.any(x)", "np.all(x > 0, 1)", "np.argmax(x)", "np.argmin(x, 0)"],
+)  # fmt: skip
+def test_numpy_calls_the_method_and_so_keeps_the_gradient(source):
+    host, x = HOST.astype(np.float64), leaf(HOST, dtype=np.float64)
+    with sg.record():
+        got = eval(source, {"np": np, "x": x})
+    np.testing.assert_allclose(got.numpy(), eval(source, {"np": np, "x": host}), 1e-6, strict=True)
+    if got.dtype.kind == "f":
+        got.backward()
+        step = np.array([[1, -2, 3], [4, 5, -6]]) * 1e-3
+        above, below = (eval(source, {"np": np, "x": host + side * step}).sum() for side in (1, -1))
+        assert (x.grad.numpy() * step).sum() == pytest.approx((above - below) / 2, rel=1e-2, abs=1e-9)
+
+
+@pytest.mark.parametrize("function", [np.sum, np.mean, np.std, np.max, np.cumsum, np.round])
+def test_numpy_cannot_be_given_an_output_for_a_tensor(function):
+    with refused(ValueError, "out must be None"):
+        function(sg.ones(1), out=np.ones(1, np.float32))

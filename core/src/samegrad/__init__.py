@@ -29,6 +29,18 @@ _HOMES = {
     "profile": "._transforms.profiling.mode",
     "save": "._io.files",
 }
+# What those who come from NumPy or PyTorch try first.
+_SPELLINGS = {
+    **dict.fromkeys(("array", "tensor", "as_tensor", "from_numpy"), "asarray"),
+    **dict.fromkeys(("cat", "concatenate"), "concat"),
+    **{name: f"nn.functional.{name}" for name in ("relu", "sigmoid", "softmax")},
+    "compile": "jit",
+    "cumsum": "cumulative_sum",
+    "manual_seed": "random.seed",
+    "no_grad": "pause",
+    "rand": "random.uniform",
+    "randn": "random.normal",
+}
 
 if _typing.TYPE_CHECKING:
     from . import distributed, nn, optim, random
@@ -42,7 +54,8 @@ else:  # a type checker that saw `__getattr__` would accept any misspelt name
 
     def __getattr__(name: str) -> object:
         if name not in _SUBMODULES and name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            hint = f"; use samegrad.{_SPELLINGS[name]}" if name in _SPELLINGS else ""
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{hint}")
         # The first use may be inside a trace, which must not take what a module sets up for its own.
         module = _contextvars.Context().run(_importlib.import_module, _HOMES.get(name, f".{name}"), __name__)
         return globals().setdefault(name, getattr(module, name) if name in _HOMES else module)

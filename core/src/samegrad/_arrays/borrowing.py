@@ -56,18 +56,13 @@ def adopted(imported: Imported, device: Device) -> Array:
 
 def lend(x: Array) -> None:
     """Call this before the handle of `x` goes to another library."""
-    require_values(x)
+    to_host(view(x, Layout((0,), (1,))))  # raises what reading `x` would in a trace, without reading any of it
     share(x)
     storage = x.storage
     spec = storage.spec
     start = spec.device._kernels["address"](storage.handle)
     with _listing:
         _storages.setdefault((spec.device, start, start + spec.size * spec.dtype.itemsize), storage)
-
-
-def require_values(x: Array) -> None:
-    """Raise what reading `x` would raise in a trace, without reading any of it."""
-    to_host(view(x, Layout((0,), (1,))))
 
 
 def _storage(handle: Any, size: int, dtype: DType, device: Device) -> Array:

@@ -21,7 +21,9 @@ def integer(value: Any, what: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        raise InvalidTypeError(f"{what} must be an integer, not {value!r}") from None
+        is_array = hasattr(value, "dtype") and getattr(value, "shape", ())
+        shown = f"an array of dtype {value.dtype} and shape {value.shape}" if is_array else repr(value)
+        raise InvalidTypeError(f"{what} must be an integer, not {shown}") from None
 
 
 def integers(values: Any, what: str) -> tuple[int, ...]:

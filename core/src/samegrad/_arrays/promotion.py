@@ -24,6 +24,8 @@ def checked_dtype(dtype: Any) -> DType:
             return _CANONICAL[np.dtype(dtype).newbyteorder("=")]
     except (TypeError, ValueError, KeyError):
         pass
+    if type(dtype) is int:
+        raise InvalidTypeError(f"{dtype} is not a dtype; the lengths of a shape go in one tuple, as in zeros((2, 3))")
     raise InvalidTypeError(f"{dtype!r} is not a dtype of samegrad, which has {', '.join(map(str, _CANONICAL))}")
 
 

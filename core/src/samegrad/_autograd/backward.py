@@ -51,8 +51,9 @@ def backward(
         totals = pull(seeds, None, retain=retain_graph)
         if not totals:
             raise AutogradError(
-                "no head reaches a tensor that asks for a gradient; call attach_grad() on the inputs, "
-                "then compute the heads from them inside `with samegrad.record():`"
+                "nothing to differentiate: no head reaches a tensor that asks for a gradient; compute all of the loss, "
+                "even a last step such as `loss / n`, inside `with samegrad.record():`, from parameters or from "
+                "tensors that have had attach_grad()"
             )
         commit(totals)
     finally:

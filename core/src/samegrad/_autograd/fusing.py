@@ -15,7 +15,7 @@ _Rule = Callable[..., Tensor]
 
 def fused_primitive(forward: Callable[..., Array], *rules: _Rule, arguments: str = "x y") -> Primitive:
     """A `Primitive` of functions that `fused` takes."""
-    return Primitive(fused(forward), *map(fused_rule, rules), arguments=arguments)
+    return Primitive(fused(forward), *map(_fused_rule, rules), arguments=arguments)
 
 
 def elementwise_primitive(forward: Callable[..., Array], *rules: _Rule, arguments: str = "x y") -> Primitive:
@@ -24,10 +24,10 @@ def elementwise_primitive(forward: Callable[..., Array], *rules: _Rule, argument
 
 
 def elementwise_rule(rule: _Rule) -> _Rule:
-    return fused_rule(rule, fused_elementwise)
+    return _fused_rule(rule, fused_elementwise)
 
 
-def fused_rule(rule: _Rule, fuse: Callable[[Callable[..., Array]], Callable[..., Array]] = fused) -> _Rule:
+def _fused_rule(rule: _Rule, fuse: Callable[[Callable[..., Array]], Callable[..., Array]] = fused) -> _Rule:
     @fuse
     @functools.wraps(rule)
     def on_arrays(*arguments: Any) -> Array:

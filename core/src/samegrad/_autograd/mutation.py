@@ -18,7 +18,7 @@ from ..contract import Layout
 from ..contract.errors import AutogradError, InvalidValueError
 from . import linear, provenance, views
 from .refill import Refill
-from .tape import Dead, Leaf, Node, observer, recording, why_dead
+from .tape import Dead, Leaf, Node, Tracked, observer, recording, why_dead
 from .tensor import Tensor
 from .views import Input
 
@@ -33,7 +33,7 @@ _CHANGED_OFF_THE_RECORD = (
 _collectors: ContextVar[tuple[list[weakref.ref[Tensor]], ...]] = ContextVar("samegrad_collectors", default=())
 
 
-class Write(views.Tracked):
+class Write(Tracked):
     """Its parents are the root before the write and the values. With `saved` indices only those rows are written."""
 
     __slots__ = ("adds", "spec", "window")

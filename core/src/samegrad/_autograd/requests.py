@@ -13,7 +13,8 @@ from .tensor import Tensor, checked_tensor, wrap
 
 
 def leaf_of(x: Tensor) -> Leaf | None:
-    views.locate(x, strict=False)
+    if observer.get() is not None:  # a view has no node, so only a trace needs to hear where it lies
+        views.locate(x, strict=False)
     return x._node if isinstance(x._node, Leaf) else None
 
 
@@ -24,14 +25,16 @@ def attach_grad(x: Tensor, grad_req: GradReq = "write", *, buffer: Tensor | None
     On a view or a computed tensor this starts a leaf of its own.
     """
     _check_request(x, grad_req, buffer)
+    if buffer is not None:
+        views.guard_root(buffer)  # a commit does not tell the tape that computed it
     leaf = leaf_of(x)
     if grad_req == "null":
         if leaf is not None:
             write_state(leaf, "req", "null")  # for the tapes that still lead to it
         if x._window is not None or x._node is not None:
-            make_root(x, None)
+            _make_root(x, None)
     elif leaf is None:
-        make_root(x, Leaf(grad_req, wrap(operations.full(0, x._array.spec)) if buffer is None else buffer))
+        _make_root(x, Leaf(grad_req, wrap(operations.full(0, x._array.spec)) if buffer is None else buffer))
     else:
         if buffer is None:
             zero_grads([x])
@@ -41,14 +44,14 @@ def attach_grad(x: Tensor, grad_req: GradReq = "write", *, buffer: Tensor | None
         write_state(leaf, "req", grad_req)
 
 
-def make_root(x: Tensor, leaf: Leaf | None) -> None:
+def _make_root(x: Tensor, leaf: Leaf | None) -> None:
     if x._window is not None:
         views.guard_root(x)
     x._node, x._window = leaf, None
 
 
 def get_grad_req(x: Tensor) -> GradReq:
-    """`"write"`, `"add"` or `"null"`. Switching between the first two keeps the values of `.grad`."""
+    """`"write"`, `"add"` or `"null"`. Setting it is `attach_grad`, but between the first two `.grad` is kept."""
     leaf = leaf_of(x)
     req: GradReq = "null" if leaf is None else read_state(leaf, "req")
     return req
@@ -66,7 +69,7 @@ def set_grad_req(x: Tensor, grad_req: GradReq) -> None:
 def get_grad(x: Tensor) -> Tensor | None:
     """The gradient's one buffer, or None without a request. Assigning copies into it, and None zeroes it."""
     node = x._node
-    if type(node) is Leaf and interceptor.get() is None and observer.get() is None:  # the usual case, spelt out
+    if type(node) is Leaf and interceptor.get() is None and observer.get() is None:  # read at every step: no calls
         return node.grad
     leaf = leaf_of(x)
     grad: Tensor | None = None if leaf is None else read_state(leaf, "grad")
@@ -102,7 +105,10 @@ def zero_grads(tensors: list[Tensor]) -> None:
 def fresh_grad(x: Tensor) -> Tensor | None:
     """The gradient, unless there is none or nothing has written to it since it was marked stale."""
     leaf = leaf_of(x)
-    return get_grad(x) if leaf is not None and read_state(read_state(leaf, "flag"), "raised") else None
+    if leaf is None or not read_state(read_state(leaf, "flag"), "raised"):
+        return None
+    grad: Tensor = read_state(leaf, "grad")
+    return grad
 
 
 def mark_stale(x: Tensor) -> None:

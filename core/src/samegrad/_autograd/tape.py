@@ -100,6 +100,12 @@ class Node:
             flow.reach(parent)
 
 
+class Tracked(Node):
+    """A node that knows which elements of its tensor still depend on a freed tape."""
+
+    __slots__ = ("refill",)
+
+
 class Dead(Node):
     """Stands where no gradient can pass any more. A backward pass that needs it raises `reason`."""
 

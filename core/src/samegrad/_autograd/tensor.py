@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,7 @@ from .._arrays.interception import interceptor
 from .._arrays.promotion import check_cast
 from .._devices.device import Device
 from ..contract import DType, Layout, Shape, dtypes
-from ..contract.errors import InvalidTypeError, InvalidValueError
+from ..contract.errors import InvalidTypeError, InvalidValueError, NumberOverflowError
 from .tape import Dead, Leaf, Node
 
 if TYPE_CHECKING:
@@ -119,7 +120,10 @@ class Tensor(TensorMethods):
 
     def __int__(self) -> int:
         check_cast(self.dtype, dtypes.int64)
-        return int(self.item())
+        value = self.item()
+        if not math.isfinite(value):
+            raise (InvalidValueError if math.isnan(value) else NumberOverflowError)(f"{value} is not an integer")
+        return int(value)
 
     def __index__(self) -> int:
         if self.ndim or self.dtype.kind not in "iu":

@@ -44,12 +44,6 @@ class Input(Read):
         self.window = spec.dense
 
 
-class Tracked(Node):
-    """A node that knows which elements of its tensor still depend on a freed tape."""
-
-    __slots__ = ("refill",)
-
-
 def try_view(x: Tensor, change: Callable[..., Layout | None], *arguments: Any) -> Tensor | None:
     """The view whose layout is `change(layout of x, *arguments)`, unless that is None."""
     array, window = x._array, x._window

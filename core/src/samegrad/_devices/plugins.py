@@ -75,16 +75,21 @@ def _open(backend: str) -> tuple[Device, ...]:
     except BackendUnavailableError:
         raise
     except InvalidPluginError as fault:
-        raise BackendUnavailableError(
-            f"its plugin breaks the contract: {fault}", f"pip install --upgrade {packages[0]}"
-        ) from None
+        fix = _repair(entries[0], packages[0], "--upgrade")
+        raise BackendUnavailableError(f"its plugin breaks the contract: {fault}", fix) from None
     except (Exception, SystemExit) as fault:
-        raise BackendUnavailableError(
-            f"loading it raised {type(fault).__name__}: {fault}", f"pip install --force-reinstall {packages[0]}"
-        ) from fault
+        fix = _repair(entries[0], packages[0], "--force-reinstall")
+        raise BackendUnavailableError(f"loading it raised {type(fault).__name__}: {fault}", fix) from fault
     if not infos:
         raise BackendUnavailableError("it found no device", f"check the hardware and driver that {packages[0]} needs")
     return tuple(new_device(backend, index, info, kernels) for index, info in enumerate(infos))
+
+
+def _repair(entry: metadata.EntryPoint, package: str, option: str) -> str:
+    """If a package did not come from an index, its name there may be a stranger's."""
+    if entry.dist is not None and entry.dist.read_text("direct_url.json") is not None:
+        return f"mend the source of {package}, or install it again from where it came"
+    return f"pip install {option} {package}"
 
 
 def _checked(infos: object, hooks: Kernels) -> list[DeviceInfo]:

@@ -1,5 +1,6 @@
 """Make tensors from data, and move them between dtypes and devices."""
 
+from collections import UserList, deque
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,15 @@ from .._devices import selection
 from .._devices.device import Device
 from .._devices.selection import DeviceLike
 from ..contract import DType, dtypes
-from ..contract.errors import InvalidTypeError, InvalidValueError, NumberOverflowError, OutOfMemoryError
+from ..contract.errors import DeviceError, InvalidTypeError, InvalidValueError, NumberOverflowError, OutOfMemoryError
 from ..kit import NumPyKernels
 
 _moved = Primitive(
     lambda x, new, old: operations.to_device(x, new), lambda g, old: to_device(g, old), arguments="x new old"
 )
 _stopped = unary("copy", None)
+
+_NESTING = (list, tuple, deque, UserList)
 
 
 def asarray(
@@ -45,12 +48,22 @@ def asarray(
         if not isinstance(obj, np.ndarray) or (wanted is not None and wanted != obj.dtype):
             raise InvalidValueError("copy=False needs a tensor or a NumPy array that has the dtype already")
         return wrap(borrow(obj, selection.device(device)))
+    return from_data(obj, wanted, None if device is None else selection.device(device), moves=device is not None)
+
+
+def from_data(obj: Any, dtype: DType | None, device: Device | None, *, moves: bool = False) -> Tensor:
+    """`asarray` of what is not a tensor itself. Tensors in it must be on the device, unless the user `moves` them."""
     samples = _samples(obj, 0)
-    if Tensor in samples:
-        return _assembled(obj, wanted, selection.device(device or samples[Tensor].device), samples[Tensor].dtype)
-    place = selection.device(device)
-    host = _on_host(obj, wanted, place, samples)
-    return wrap(dispatch.from_host(host, spec_of(place, checked_dtype(host.dtype), host.shape)))
+    tensors = [leaf for leaf in samples.values() if isinstance(leaf, Tensor)]
+    if not tensors:
+        device = device or selection.device()
+        host = _on_host(obj, dtype, device, samples)
+        return wrap(dispatch.from_host(host, spec_of(device, checked_dtype(host.dtype), host.shape)))
+    device = device or tensors[0].device
+    for x in () if moves else tensors:
+        if x.device is not device:
+            raise DeviceError(f"cannot mix tensors on {device} and {x.device}; move one with .to_device()")
+    return _assembled(obj, dtype, device, tensors[-1].dtype)
 
 
 def astype(x: Tensor, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Tensor:
@@ -91,10 +104,10 @@ def stop_gradient(x: Tensor, /) -> Tensor:
 
 
 def _samples(obj: Any, depth: int) -> dict[Any, Any]:
-    """One leaf of the nested lists for each type, or for NumPy's, each dtype."""
+    """One leaf of the nested lists for each type; but for each dtype of NumPy's, and each device of ours."""
     if isinstance(obj, Tensor):  # or of a subclass
-        return {Tensor: obj}
-    if not isinstance(obj, list | tuple):
+        return {obj.device: obj}
+    if not isinstance(obj, _NESTING):
         return {(np.ndarray, obj.dtype) if isinstance(obj, np.ndarray | np.generic) else type(obj): obj}
     if depth > 32:
         raise InvalidValueError("a tensor can have at most 32 axes, and these lists are nested deeper")
@@ -137,7 +150,7 @@ def _on_host(obj: Any, dtype: DType | None, device: Device, samples: dict[Any, A
 
 def _assembled(obj: Any, dtype: DType | None, device: Device, beside: DType) -> Tensor:
     """Nested lists that hold tensors are stacked, so that no gradient is cut unseen."""
-    if not isinstance(obj, list | tuple) or not obj:
+    if not isinstance(obj, _NESTING) or not obj:
         if dtype is None and isinstance(obj, int | float | complex) and not isinstance(obj, np.generic):
             dtype = promotion.promote_with_scalar(beside, obj, device)
         return asarray(obj, dtype, device=device)

@@ -126,7 +126,7 @@ def arange(
         raise InvalidValueError(f"arange needs finite bounds and a step that is not zero, not {given}")
     spec = new_spec((), dtype, device, first + end + step)
     if isinstance(first + end + step, float):
-        length = max(0, math.ceil((end - first) / step))
+        length = math.ceil(min(max(0, (end - first) / step), 2**63))  # the quotient may be infinite
         return _computed(lambda: first + step * np.arange(length, dtype=np.float64), length, spec)
     length = max(0, int(-((first - end) // step)))
     last = first + step * (length - 1)
@@ -178,6 +178,7 @@ def eye(
 
 def _computed(values: Callable[[], NDArray[Any]], length: int, spec: Spec) -> Tensor:
     """These are computed in 64 bits on the host, so that every device gets the same bits."""
+    dispatch.check_fits(spec.reshaped((length,)))  # NumPy takes some lengths near 2 ** 63 for zero
     try:
         with np.errstate(all="ignore"):
             host = values()

@@ -11,7 +11,7 @@ from ..contract import Shape
 from ..contract.errors import AxisError, DeviceError, InvalidTypeError, InvalidValueError
 from . import logic
 from .choosing import where
-from .conversion import asarray
+from .conversion import asarray, from_data
 from .operands import is_scalar, placed, scalar, single
 from .subscripts import select
 
@@ -102,7 +102,7 @@ def _integers(indices: Any, x: Tensor) -> Tensor:
     if isinstance(indices, Tensor):
         result = indices
     else:
-        result = asarray(indices, device=x.device)
+        result = from_data(indices, None, x.device)
         result = result if result.size else result.astype(x.device._index_dtype)
     if result.dtype.kind not in "iu":
         raise InvalidTypeError(f"indices must be integers, not {result.dtype}")
@@ -113,7 +113,7 @@ def _assignable(value: Any, x: Tensor) -> Tensor:
     if is_scalar(value):
         return linear.constant(scalar(value, "the value"), x._array.spec.reshaped(()))
     if not isinstance(value, Tensor):
-        return asarray(value, x.dtype, device=x.device)
+        return from_data(value, x.dtype, x.device)
     if value.device is not x.device:
         raise DeviceError(f"cannot assign a tensor on {value.device} to one on {x.device}; move it with .to_device()")
     return linear.as_dtype(value, x.dtype)

@@ -34,7 +34,8 @@ def permute_dims(x: Tensor, /, axes: Sequence[int]) -> Tensor:
     x = single("permute", x)
     order = layouts.checked_axes(axes, x.ndim)
     if len(order) != x.ndim:
-        raise InvalidValueError(f"{axes} is not an order of all {x.ndim} axes")
+        hint = "; to exchange two, use .swapaxes()" if len(order) == 2 else ""
+        raise InvalidValueError(f"{axes} is not an order of all {x.ndim} axes{hint}")
     return views.view(x, layouts.permute, order)
 
 

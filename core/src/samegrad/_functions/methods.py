@@ -11,7 +11,6 @@ from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
 from . import (
     arithmetic,
-    choosing,
     complex_parts,
     conversion,
     copying,
@@ -24,7 +23,6 @@ from . import (
     products,
     reductions,
     repetition,
-    running,
     sorting,
 )
 from .in_place import in_place
@@ -118,11 +116,9 @@ _MEMBERS: dict[str, Any] = {
         method.__name__: method
         for method in (
             *(requests.attach_grad, backward, zero_grad, conversion.detach, conversion.to_device, conversion.astype),
-            *(manipulation.squeeze, manipulation.swapaxes, choosing.clip, complex_parts.conj, indexing.take),
-            *(repetition.repeat, running.prod, sorting.argsort, sorting.searchsorted, sorting.nonzero),
+            *(manipulation.squeeze, manipulation.swapaxes, complex_parts.conj, indexing.take),
+            *(repetition.repeat, sorting.argsort, sorting.searchsorted, sorting.nonzero),
             *numpy_methods.METHODS,
-            *(reductions.sum, reductions.mean, reductions.max, reductions.min),
-            *(reductions.argmax, reductions.argmin, reductions.any, reductions.all),
         )
     },
 }

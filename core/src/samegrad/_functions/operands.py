@@ -15,7 +15,7 @@ from .._devices import selection
 from .._devices.device import Device
 from ..contract import DType, Shape, dtypes
 from ..contract.errors import DeviceError, InvalidTypeError, InvalidValueError
-from .conversion import asarray
+from .conversion import from_data
 
 Operand: TypeAlias = Tensor | complex | np.generic | NDArray[Any]
 
@@ -99,7 +99,7 @@ def placed(action: str, operands: Sequence[Any]) -> tuple[Device, list[Tensor | 
         elif is_scalar(x):
             values.append(complex(x))
         elif isinstance(x, np.ndarray | list | tuple):
-            values.append(asarray(x, device=device))
+            values.append(from_data(x, None, device))
         else:
             raise InvalidTypeError(f"cannot {action} a {type(x).__name__}; an operand is a tensor or a number")
     return device, values

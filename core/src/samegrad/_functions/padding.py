@@ -139,7 +139,16 @@ def _options(mode: str, ndim: int, **given: Any) -> list[list[Any]]:
     return _counts(value, ndim, own, least=1) if own == "stat_length" else [*_pairs(value, ndim, own).tolist()]
 
 
+def _holds_floats(value: Any) -> bool:
+    """Whether it holds a tensor that could have a gradient, which NumPy would drop."""
+    if isinstance(value, list | tuple):
+        return any(map(_holds_floats, value))
+    return isinstance(value, Tensor) and value.dtype.kind in "fc"
+
+
 def _pairs(values: Any, ndim: int, name: str) -> Any:
+    if _holds_floats(values):
+        raise InvalidTypeError(f"{name} must hold numbers, not tensors; to pad with a tensor, use concat")
     try:
         return np.broadcast_to(values if ndim else 0, (ndim, 2))
     except ValueError:

@@ -18,12 +18,12 @@ from .elementary import sqrt
 from .operands import FLOATS, INEXACT, ORDERED, number, single, widened
 
 
-def _axes(x: Tensor, axis: Axes) -> tuple[int, ...]:
+def sorted_axes(x: Tensor, axis: Axes) -> tuple[int, ...]:
     return tuple(sorted(layouts.checked_axes(axis, x.ndim)))
 
 
 def _filled_axes(x: Tensor, axis: Axes, what: str) -> tuple[int, ...]:
-    axes = _axes(x, axis)
+    axes = sorted_axes(x, axis)
     if not _count(x, axes):
         raise InvalidValueError(f"there is no {what} of nothing: the shape is {x.shape} and the axes are {axes}")
     return axes
@@ -75,7 +75,7 @@ def sum(x: Tensor, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keep
     [4.0, 8.0]
     """
     x = accumulating("sum", x, dtype)
-    return linear.sum_over(x, _axes(x, axis), keepdims)
+    return linear.sum_over(x, sorted_axes(x, axis), keepdims)
 
 
 def count_nonzero(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
@@ -94,7 +94,7 @@ def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     [2.0, 4.0]
     """
     x = single("average", x, INEXACT)
-    axes = _axes(x, axis)
+    axes = sorted_axes(x, axis)
     return linear.as_dtype(linear.sum_over(widened(x), axes, keepdims) / _count(x, axes), x.dtype)
 
 
@@ -105,7 +105,7 @@ def var(x: Tensor, /, axis: Axes = None, *, correction: float = 0, keepdims: boo
     [1.0, 4.0]
     """
     x = single("take the variance of", x, FLOATS)
-    wide, axes = widened(x), _axes(x, axis)
+    wide, axes = widened(x), sorted_axes(x, axis)
     freedom = _count(x, axes) - number(correction, "correction")
     squares = linear.sum_over((wide - mean(wide, axes, keepdims=True)) ** 2, axes, keepdims)
     return linear.as_dtype(squares / (freedom if freedom > 0 else math.nan), x.dtype)
@@ -168,7 +168,7 @@ def any(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
     True
     """
     x = logic.truth(single("test", x))
-    return wrap(operations.reduce("max", x._array, _axes(x, axis), keepdims))
+    return wrap(operations.reduce("max", x._array, sorted_axes(x, axis), keepdims))
 
 
 def all(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:

@@ -11,7 +11,7 @@ from .._autograd.tensor import Tensor
 from ..contract.errors import InvalidValueError
 from .manipulation import along, concat, flip, resized, swapaxes
 from .operands import Operand, as_tensors, single, widened
-from .reductions import accumulating
+from .reductions import accumulating, sorted_axes
 
 
 def _after(first: int, x: Tensor, axis: int) -> Tensor:
@@ -82,7 +82,7 @@ def prod(x: Tensor, /, axis: Axes = None, *, dtype: DTypeLike | None = None, kee
     [3, 8]
     """
     x = accumulating("multiply", x, dtype)
-    axes = sorted(layouts.checked_axes(axis, x.ndim))
+    axes = sorted_axes(x, axis)
     kept = [at for at in range(x.ndim) if at not in axes]
     rows, count = (math.prod([x.shape[at] for at in group]) for group in (kept, axes))
     factors = linear.reshape(views.view(widened(x), layouts.permute, [*kept, *axes]), (rows, count))

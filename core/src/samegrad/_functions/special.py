@@ -2,7 +2,7 @@
 
 import math
 
-from .._arrays import error_function, formulas, layouts
+from .._arrays import error_function, formulas
 from .._arrays.layouts import Axes
 from .._autograd import linear
 from .._autograd.fusing import elementwise_primitive
@@ -72,7 +72,7 @@ def logsumexp(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Ten
     1000.0
     """
     x = single("take logsumexp of", x, FLOATS)
-    wide, axes = widened(x), tuple(sorted(layouts.checked_axes(axis, x.ndim)))
+    wide, axes = widened(x), reductions.sorted_axes(x, axis)
     if not x.size:
         return linear.as_dtype(log(linear.sum_over(wide, axes, keepdims)), x.dtype)
     # The result does not depend on the shift, so to every derivative it is a constant.

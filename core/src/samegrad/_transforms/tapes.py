@@ -13,9 +13,8 @@ from .._autograd import provenance
 from .._autograd.backward import pull
 from .._autograd.flow import Flow, Patch, Total
 from .._autograd.refill import Refill
-from .._autograd.tape import Node, next_serial
+from .._autograd.tape import Node, Tracked, next_serial
 from .._autograd.tensor import Tensor, wrap
-from .._autograd.views import Tracked
 
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
