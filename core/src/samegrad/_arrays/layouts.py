@@ -21,7 +21,7 @@ def integer(value: Any, what: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        is_array = hasattr(value, "dtype") and getattr(value, "shape", ())
+        is_array = hasattr(value, "dtype") and getattr(value, "ndim", 0) > 0
         shown = f"an array of dtype {value.dtype} and shape {value.shape}" if is_array else repr(value)
         raise InvalidTypeError(f"{what} must be an integer, not {shown}") from None
 

@@ -36,4 +36,8 @@ KERNEL_TOLERANCES = {
     "complex_function": ELEMENTARY,
     **dict.fromkeys(("cumulative_sum", "cumulative_prod"), ACCUMULATED),
 }
-"""The other kernels are exact. Where terms can cancel, the error is relative to the sum of their magnitudes."""
+"""The other kernels are exact. Where terms can cancel, the error is relative to the sum of their magnitudes.
+
+`matmul` and the convolutions may keep one running total. They are held to the table for the sums of up to a few
+thousand terms that the conformance suite tries, and the error of a longer one may grow in proportion.
+"""
