@@ -38,6 +38,7 @@ def test_a_skip_is_no_pass(install_from, tmp_path, capsys):
     report = json.loads(path.read_text())
     assert report["counts"] == {"passed": 1, "failed": 0, "blocked": 0, "skipped": 2}
     assert report["matrix"] == {"tanh": {"float32": "decomposed", "float16": "unsupported", "float64": "unsupported"}}
+    assert "samegrad stands in: tanh." in capsys.readouterr().out
     assert conformance("--device", "tiny", "--match", "kernels/exp/float64") == 1
     assert "Nothing was checked" in capsys.readouterr().out
 
@@ -98,7 +99,8 @@ def test_a_plugin_that_is_wrong_fails_once(install, tmp_path, capsys, source, wo
     [
         (["--device", "tpu"], "the installed backends are: cpu"),
         (["--device", "cpu:7"], "that backend has cpu:0"),
-        (["--kernel", "ad"], "there is no kernel 'ad'; there are abs, add"),
+        (["--kernel", "ad"], "there is no kernel 'ad'; did you mean add?"),
+        (["--kernel", "zzz"], "there is no kernel 'zzz'; there are abs, add"),
         (["--level", "kernel"], "there are plugin, kernels, gradients, programs"),
         (["--match", "nothing like it"], "no check passes all the filters"),
         (["--seed", "-1"], "not -1"),

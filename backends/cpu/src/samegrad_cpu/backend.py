@@ -43,10 +43,7 @@ class CpuBackend(WindowKernels, LayerNormKernels):
     def to_dlpack(self, x: Array, stream: Any, max_version: tuple[int, int] | None) -> Any:
         if stream is not None:
             raise ValueError(f"the cpu has no streams, so the stream must be None, not {stream!r}")
-        try:
-            return x.__dlpack__(max_version=max_version)
-        except TypeError:  # NumPy 2.0 knows only the capsule without a version, which every consumer takes
-            return x.__dlpack__()
+        return x.__dlpack__(max_version=max_version)
 
     @hookimpl
     def from_dlpack(self, device: int, source: Any) -> Imported:

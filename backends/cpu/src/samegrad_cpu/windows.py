@@ -1,7 +1,7 @@
 """The hooks of convolution and pooling. Without a C compiler they decline, and core uses NumPy's products."""
 
-from samegrad.contract import Array, Call, Shape, hookimpl
-from samegrad.contract.optional import WINDOW_KERNELS, Declined
+from samegrad.contract import Array, Call, Declined, Shape, hookimpl
+from samegrad.contract.optional import WINDOW_KERNELS
 
 from .eager.launching import launch_call
 

@@ -80,6 +80,8 @@ def _show(report: Report) -> None:
         console.print("A blocked check needs a hook that has failed. It runs once that is mended.")
     if report.counts()["skipped"]:
         console.print("A skipped check is about a dtype or an optional hook that the device lacks.")
+    if hooks := report.left_to_core:
+        console.print(f"The backend does not run these itself, so samegrad stands in: {', '.join(hooks)}.")
     console.print(_plain(report.verdict), style="bold green" if report.passed else "bold red")
 
 

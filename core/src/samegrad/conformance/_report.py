@@ -91,6 +91,12 @@ class Report:
                     row[dtype] = "failed"
         return dict(sorted(cells.items(), key=lambda item: item[0] not in REQUIRED_HOOKS))
 
+    @property
+    def left_to_core(self) -> list[str]:
+        """The optional hooks that passed only as their decompositions, since the backend lacks or declines them."""
+        states = {hook: set(row.values()) - {"unsupported"} for hook, row in self.matrix.items()}
+        return [hook for hook, found in states.items() if found == {"decomposed"}]
+
     def as_json(self) -> dict[str, Any]:
         settings = self.settings
         return {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import CONTRACT_VERSION, Array, DType, Shape, hookimpl, index_out_of_range
+from ..contract import Array, DType, Shape, hookimpl, index_out_of_range
 
 
 def _quiet_context() -> contextvars.Context:
@@ -187,7 +187,7 @@ def prepared_scatter(values: Array, indices: tuple[Array, ...], adds: bool, out:
 class NumPyKernels:
     """A plugin that lacks only `devices`. Subclass it, and replace the kernels that your hardware does better."""
 
-    contract_version = CONTRACT_VERSION
+    contract_version = 1  # for good, or a subclass would claim each later version unasked
 
     add = _binary(np.add)
     subtract = _binary(np.subtract)

@@ -5,8 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
-from ...contract import CONTRACT_VERSION, Call, DType, Executable, Program, Shape, hookimpl
-from ...contract.optional import Declined
+from ...contract import Call, Declined, DType, Executable, Program, Shape, hookimpl
 from .compiled import CompiledProgram, compile_eager
 from .device import DeviceArray, QueuedDevice
 from .eager import prepare, run_eagerly
@@ -32,7 +31,7 @@ def _binary(name: str) -> Callable[..., None]:
 class QueuedBackend(Generic[DeviceT]):
     """Every hook but `devices`, which must set `_devices`. Only calls that return values to the host wait."""
 
-    contract_version = CONTRACT_VERSION
+    contract_version = 1
 
     def __init__(self) -> None:
         self._devices: list[DeviceT] = []

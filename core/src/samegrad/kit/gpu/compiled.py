@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...contract import Executable, OutOfMemoryError, Program, Role
-from ...contract.optional import Declined
+from ...contract import Declined, Executable, OutOfMemoryError, Program, Role
 from ..codegen.grid_entry import join_sources
 from .device import DeviceArray, QueuedDevice
 

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...contract import Buffer, Call, DType, Program, Role, View
-from ...contract.optional import WINDOW_KERNELS, Declined
+from ...contract import Buffer, Call, Declined, DType, Program, Role, View
+from ...contract.optional import WINDOW_KERNELS
 from ..codegen.fusion import LONE_KERNELS, REDUCTIONS
 from .device import DeviceArray, Form, QueuedDevice, layout_of
 from .planning import can_plan
