@@ -278,3 +278,16 @@ def test_it_wraps_methods_and_objects_and_is_copied_with_them(duplicate):
     run(lambda: wrapped(tensor([3.0])))
     assert_equal(twin.weight.grad, [36])
     assert_equal(scaler.weight.grad, [np.nan])
+
+
+@pytest.mark.usefixtures("_replaying")
+@pytest.mark.parametrize("inner", [sg.checkpoint, sg.jit])
+@pytest.mark.parametrize("outer", [sg.checkpoint, sg.jit])
+def test_a_call_that_records_only_from_constants_may_be_part_of_another(outer, inner):
+    w = sg.asarray([1.0, 2.0])
+    w.attach_grad()
+    slope = inner(sg.grad(lambda x: (x * x).sum()))
+    with sg.record():
+        y = outer(lambda: w * slope(sg.asarray([3.0, 4.0])))()
+    y.backward()
+    assert w.grad.tolist() == [6.0, 8.0]

@@ -164,7 +164,7 @@ class Called(Node):
     __slots__ = ("freed", "outputs", "template")
 
     def __init__(self, template: Template, sources: tuple[Node | None, ...], residuals: list[Array]) -> None:
-        super().__init__(sources, residuals)
+        super().__init__(sources or (None,), residuals)  # without parents it would pass for the end of a tape
         self.template = template
         self.freed: frozenset[int] = frozenset()
         self.outputs: list[weakref.ref[Output]] = []
