@@ -66,7 +66,7 @@ def take(x, places):
 
 def spread(x, places, size):
     """Zeros, with each element of `x` added at its place."""
-    return Vector(np.bincount(places, x.data, size), (x,), lambda g, at: take(g, places))
+    return Vector(np.bincount(places, x.data, size).astype(float, copy=False), (x,), lambda g, at: take(g, places))
 
 
 def join(*parts):

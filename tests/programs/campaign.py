@@ -37,7 +37,7 @@ def main(arguments=None):
                 error = trial.check()
         except Exception:
             failed.append(seed)
-            print(f"FAILED\n{trial}\n{traceback.format_exc(-6)}", flush=True)
+            print(f"Seed {seed} failed.\n{traceback.format_exc(-6)}", flush=True)
         else:
             worst[trial.dtype] = max(worst.get(trial.dtype, (0, seed)), (error, seed))
             if options.show:

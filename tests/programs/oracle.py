@@ -61,7 +61,8 @@ class Tensor:
         sources = np.arange(size)
         sources[places.ravel()] = np.arange(size, size + places.size)
         new = value.read(places.shape)
-        with calculus.recording(State.recording or sources.min() < size):  # what is not overwritten keeps its tape
+        refills = key is ... and places.size == size
+        with calculus.recording(State.recording or not refills):  # what is not overwritten keeps its tape
             memory.vector = calculus.take(calculus.join(old, new), sources)
         memory.vector.loose = True
         if memory.leaf is not None:
@@ -81,7 +82,8 @@ class Tensor:
         return self * _unary(calculus.reciprocal, _tensor(other))
 
     def __matmul__(self, other):
-        return (self[:, :, None] * other).sum(1)
+        left, right = self[None] if len(self.shape) == 1 else self, other[:, None] if len(other.shape) == 1 else other
+        return reshape((left[..., None] * right[..., None, :, :]).sum(-2), np.shape(self.places @ other.places)).copy()
 
     __radd__, __rmul__ = __add__, __mul__
 

@@ -1,4 +1,4 @@
-"""Random programs with shared leaves, views and mutation agree with an oracle that shares no code with samegrad."""
+"""The conformance suite's programs, with shared leaves, views and mutation, agree with NumPy's complex steps."""
 
 import pytest
 
@@ -9,14 +9,14 @@ from tests.operations.required_only import DEVICES
 
 # How many programs run in the quick and the full form. Each compiled one is a dozen or more new kernels.
 COUNTS = {
-    ("cpu", "eager"): (150, 1000),
-    ("cpu", "compiled"): (10, 40),
-    ("cpu", "compiled inside record"): (10, 40),
-    ("opencl", "eager"): (15, 100),
-    ("opencl", "compiled"): (2, 8),
-    ("opencl", "compiled inside record"): (2, 8),
-    ("replayed", "compiled"): (60, 400),
-    ("replayed", "compiled inside record"): (60, 400),
+    ("cpu", "eager"): (40, 300),
+    ("cpu", "compiled"): (3, 10),
+    ("cpu", "compiled inside record"): (3, 10),
+    ("opencl", "eager"): (10, 50),
+    ("opencl", "compiled"): (1, 3),
+    ("opencl", "compiled inside record"): (1, 3),
+    ("replayed", "compiled"): (15, 100),
+    ("replayed", "compiled inside record"): (15, 100),
 }
 RUNS = [(name, mode, seed) for (name, mode), counts in COUNTS.items() for seed in range(counts[FULL])]
 

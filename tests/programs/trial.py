@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 import samegrad as sg
-from samegrad._devices.device import Device
+from samegrad._devices.device import new_device
 
 from . import calculus, oracle
 from .generator import generate
@@ -39,6 +39,13 @@ class Trial:
 
     def check(self):
         """Raise unless the device agrees with the oracle. Return the largest error, as `TOLERANCES` counts it."""
+        try:
+            return self._compare()
+        except Exception as error:
+            error.add_note(str(self))
+            raise
+
+    def _compare(self):
         worst = 0.0
         with sg.default_device(self.device):
             found = self._run(sg, self._tensor, _look, _refused, sg.Tensor.numpy)
@@ -108,7 +115,7 @@ def without_compiler(device):
     if "compile" not in device._hooks:
         return device
     hooks = {name: hook for name, hook in device._hooks.items() if name != "compile"}
-    return Device(f"{device.backend}-replayed", device.index, device.info, hooks)
+    return new_device(f"{device.backend}-replayed", device.index, device.info, hooks)
 
 
 class _Possible(list):
