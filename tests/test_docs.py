@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.environment import CHECKOUT, usable_device
+from tests.release.surface import NAMESPACES
 
 PAGES = {path.name: path for path in [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]}
 EXAMPLES = {name: re.findall(r"(?ms)^```python\n(.*?)^```", path.read_text("utf-8")) for name, path in PAGES.items()}
@@ -26,3 +27,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_api_reference_has_every_public_namespace():
+    pages = "".join(path.read_text("utf-8") for path in (CHECKOUT / "docs" / "api").glob("*.rst"))
+    assert sorted(re.findall(r"automodule:: (\S+)", pages)) == sorted([*NAMESPACES, "samegrad.mxnet"])

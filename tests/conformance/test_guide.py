@@ -21,7 +21,9 @@ def test_from_an_empty_folder_to_a_conforming_backend(source, tmp_path):  # noqa
     script = "".join(blocks("sh")).replace("python3", shlex.quote(sys.executable))
     if not FULL:
         script = script.replace("--device toy\n", "--device toy --small\n")
-    output = run("bash", "-ec", f"CHECKOUT={shlex.quote(str(source))}\n{script}", cwd=tmp_path).stdout
+    done = run("bash", "-ec", f"CHECKOUT={shlex.quote(str(source))}\n{script}", cwd=tmp_path)
+    output = done.stdout
+    assert "the kernel maximum of toy:0 disagrees with cpu:0" in done.stderr
     assert ("toy:0 conforms." if FULL else "toy:0 passes the chosen checks.") in output
     assert "toy:0 does not conform. At fault: maximum." in output
     assert all(block in output for block in blocks("text"))

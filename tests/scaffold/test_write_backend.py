@@ -2,9 +2,11 @@
 
 import importlib
 import pathlib
+import re
 import sys
 import tomllib
 
+import numpy as np
 import pytest
 
 import samegrad as sg
@@ -31,6 +33,19 @@ def test_it_has_a_documented_function_for_each_required_hook(generated, tmp_path
     assert hooks.keys() == REQUIRED_HOOKS.keys()
     assert all(hook.__doc__ and hook.__module__.startswith("samegrad_my_chip.") for hook in hooks.values())
     assert 'as_pytest("my-chip")' in (folder / "tests" / "test_conformance.py").read_text("utf-8")
+
+
+def test_the_hooks_that_its_readme_borrows_from_the_kit_work(generated):
+    folder, plugin = generated
+    (code,) = re.findall(
+        r"(?ms)^```python\n(from samegrad import kit.*?)^```", (folder / "README.md").read_text("utf-8")
+    )
+    hooks = {"hookimpl": plugin.hookimpl}
+    exec(code, hooks)
+    index, out = np.empty(3, np.int32), np.ones(3, np.float32)
+    hooks["check_index"](np.int32([-1, 0, 2]), 3, True, index)
+    hooks["scatter_add"](np.float32([1, 2, 4]), (index,), out)
+    assert out.tolist() == [3, 1, 6]
 
 
 @pytest.mark.parametrize("name", ["", "Toy", "1st", "a b", "a:0", "../up", "toy-", "a__b", "toy\n", "é", "x" * 41])
