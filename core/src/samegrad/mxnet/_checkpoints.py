@@ -78,6 +78,12 @@ def read_parameters(path: PathLike) -> tuple[Arrays, Arrays]:
     return {name.removeprefix("arg:"): x for name, x in saved.items() if not name.startswith("aux:")}, states
 
 
+def read_arrays(path: PathLike) -> Arrays:
+    """The arguments and the auxiliary states in one dict."""
+    arguments, states = read_parameters(path)
+    return arguments | states
+
+
 def write_parameters(path: PathLike, arguments: Mapping[str, Any], states: Mapping[str, Any] | None) -> None:
     for given in (arguments, states or {}):
         if not isinstance(given, Mapping):

@@ -1,10 +1,10 @@
 """The errors of this layer. Each is an `MXNetError`, a `samegrad.Error` and the built-in type of its cause."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from ..contract.errors import Error
+from samegrad import Error
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -53,6 +53,11 @@ class UnsupportedModuleError(MXNetError, NotImplementedError, ModuleNotFoundErro
     """A submodule that this layer lacks."""
 
     __init__ = ModuleNotFoundError.__init__
+
+
+def some_of(names: Sequence[str], shown: int = 10) -> str:
+    """A list for a message."""
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
 
 
 def as_mxnet_error(error: Error) -> Error:

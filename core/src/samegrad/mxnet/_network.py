@@ -7,13 +7,11 @@ from typing import Any
 
 import samegrad as sg
 
-from .._devices.selection import DeviceLike
 from ._array import NDArray
 from ._checkpoints import PathLike, load_checkpoint
-from ._errors import MXNetTypeError, MXNetValueError
+from ._errors import MXNetTypeError, MXNetValueError, some_of
 from ._graph.graph import Graph, is_loss
 from ._graph.nodes import Entry, Node, applied
-from ._graph.reading import some_of
 from ._graph.running import Evaluator
 from ._operators import operation
 from .symbol import Group, Symbol
@@ -40,12 +38,12 @@ class Network(sg.nn.Module):
         arg_params: Mapping[str, Any],
         aux_params: Mapping[str, Any] | None = None,
         *,
-        device: DeviceLike = None,
+        device: sg.Device | str | None = None,
     ) -> None:
         graph = Graph(checked_symbol(symbol, "a network's symbol")._graph.rewritten(_without_loss))
         values, states = {**arg_params, **(aux_params or {})}, {node.name for node in graph.states}
         if missing := sorted(states - values.keys()):
-            raise MXNetValueError(f"aux_params lacks {some_of(missing, 10)}")
+            raise MXNetValueError(f"aux_params lacks {some_of(missing)}")
         self.inputs = tuple(dict.fromkeys(node.name for node in graph.arguments if node.name not in values))
         self.outputs = tuple(symbol.list_outputs())
         self._evaluator = Evaluator(graph)
@@ -57,7 +55,12 @@ class Network(sg.nn.Module):
 
     @classmethod
     def load(
-        cls, prefix: PathLike, epoch: int, *, outputs: str | Sequence[str] | None = None, device: DeviceLike = None
+        cls,
+        prefix: PathLike,
+        epoch: int,
+        *,
+        outputs: str | Sequence[str] | None = None,
+        device: sg.Device | str | None = None,
     ) -> Network:
         """The network of a checkpoint, or the part of it that computes some inner `outputs`, such as "fc1_output"."""
         symbol, arguments, states = load_checkpoint(prefix, epoch)
@@ -70,7 +73,7 @@ class Network(sg.nn.Module):
         """The output, or a tuple of several."""
         fed = dict(zip(self.inputs, inputs, strict=False)) | named
         if len(inputs) + len(named) != len(self.inputs) or fed.keys() != set(self.inputs):
-            wanted, got = some_of(list(self.inputs), 10), some_of(list(fed), 10) or "none"
+            wanted, got = some_of(list(self.inputs)), some_of(list(fed)) or "none"
             raise MXNetTypeError(f"the network takes {wanted}, and got {len(inputs) + len(named)} inputs: {got}")
         for name, x in fed.items():
             if not isinstance(x, sg.Tensor):

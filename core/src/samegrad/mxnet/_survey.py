@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ..contract import Shape
-from ._checkpoints import Arrays, file_of, read_parameters
+from ._checkpoints import Arrays, file_of, read_arrays
 from ._errors import MXNetValueError
 from ._graph.document import UNSTATED_VERSION, Document
 from ._graph.graph import Graph
@@ -22,9 +22,7 @@ def survey(checkpoint: str, weights: str | None, shapes: Mapping[str, Shape]) ->
     """The lines of the report, and whether the model can run."""
     symbol_file, parameter_file = _files(checkpoint, weights)
     document = read_document(symbol_file)
-    arrays = (
-        {name: x for group in read_parameters(parameter_file) for name, x in group.items()} if parameter_file else {}
-    )
+    arrays = read_arrays(parameter_file) if parameter_file else {}
     with blaming(symbol_file):
         problems = interpreted(document)[1]
         graph = None if problems else Graph(heads_of(document))

@@ -9,8 +9,7 @@ from samegrad import Tensor
 
 from .._autograd.backward import pull, seed
 from .._autograd.requests import leaf_of
-from .._autograd.tape import recording, recording_from
-from ..contract.errors import AutogradError
+from .._autograd.tape import recording
 from . import _modes
 from ._array import NDArray, fresh, head_gradient, unwrap
 from ._custom_function import Function
@@ -194,17 +193,18 @@ def grad(
     >>> x.grad.asnumpy()
     array([12.], dtype=float32)
     """
+    # `sg.vjp` differentiates a function, and `sg.backward` commits. Neither serves for a tape that exists already.
     arrays = _listed(variables)
     leaves = [leaf_of(unwrap(x, "a variable")) for x in arrays]
     if None in leaves:
-        raise AutogradError(f"variable {leaves.index(None)} asks for no gradient; call its attach_grad() first")
-    with recording_from(0 if create_graph else None):
+        raise sg.AutogradError(f"variable {leaves.index(None)} asks for no gradient; call its attach_grad() first")
+    with sg.record() if create_graph else sg.pause():
         seeds = [seed(head, each) for head, each in _with_gradients(heads, head_grads)]
         totals = pull(seeds, {leaf for leaf in leaves if leaf}, retain=bool(create_graph or retain_graph))
         results: list[Tensor] = []
         for at, (x, leaf) in enumerate(zip(arrays, leaves, strict=True)):
             if leaf not in totals:
-                raise AutogradError(f"no head was computed from variable {at} inside `with autograd.record():`")
+                raise sg.AutogradError(f"no head was computed from variable {at} inside `with autograd.record():`")
             total = totals[leaf]
             result = sg.zeros_like(x._tensor) if total is None else fresh(total.own(), results)
             # A derivative that happens to be constant still has one of its own, which is zero.

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import logging
 import operator
+from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from .._devices import selection
-from .._devices.device import Device
-from ..contract.errors import DeviceError
+import samegrad as sg
+from samegrad import Device, DeviceError
+
 from ._errors import MXNetTypeError, MXNetValueError, as_mxnet_error
 from ._unsupported import NamesWhatItLacks, module_getattr
 
@@ -123,11 +125,19 @@ def checked_context(context: object) -> Context:
     return context
 
 
+def one_context(context: Context | Sequence[Context] | None, logger: Any = logging) -> Context:
+    """The first of a list, which computes the whole batch."""
+    first, *others = map(checked_context, (context or [None]) if isinstance(context, list | tuple) else [context])
+    if any(device_of(other) is not device_of(first) for other in others):
+        logger.warning("samegrad.mxnet does not split a batch: all of it runs on %s, and none on %s", first, others)
+    return first
+
+
 def device_of(context: Context | None) -> Device:
     """The samegrad device behind a `ctx` argument."""
     context = checked_context(context)
     if context.device_type != "gpu":
-        return selection.device("cpu")
+        return sg.device("cpu")
     found, reasons = _gpus()
     if not 0 <= context.device_id < len(found):
         cause = f"the GPUs are {', '.join(map(str, found))}" if found else "; ".join(reasons)
@@ -149,7 +159,7 @@ def _gpus() -> tuple[list[Device], list[str]]:
         found: list[Device] = []
         try:
             while True:
-                found.append(selection.device(f"{backend}:{len(found)}"))
+                found.append(sg.device(f"{backend}:{len(found)}"))
         except DeviceError as error:
             if found:
                 return found, reasons

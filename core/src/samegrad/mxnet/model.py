@@ -13,14 +13,13 @@ import samegrad as sg
 from . import metric
 from ._array import NDArray, tensor_from, wrap
 from ._checkpoints import Arrays, PathLike, load_checkpoint, load_params, save_checkpoint
-from ._errors import MXNetTypeError, MXNetValueError, translating
+from ._errors import MXNetTypeError, MXNetValueError, some_of, translating
 from ._graph.passes import Pass
-from ._graph.reading import some_of
 from ._unsupported import NamesWhatItLacks, module_getattr, unsupported
-from .context import device_of
+from .context import device_of, one_context
 from .io import NDArrayIter
 from .module._loops import DEFAULT_INITIALIZER, BatchEndParam, batches, call_each, unpadded
-from .module._module import Module, one_context
+from .module._module import Module
 from .symbol import Symbol
 from .symbol._symbol import checked_symbol
 
@@ -164,7 +163,7 @@ class FeedForward(NamesWhatItLacks):
         tensors = self._parameters()
         absent = set(names) - {*tensors, *fed} - self.symbol._graph.labels
         if missing := sorted(name for name in absent if not name.endswith("label")):
-            raise MXNetValueError(f"the symbol needs {some_of(missing, 10)}, which is no parameter and none of {fed}")
+            raise MXNetValueError(f"the symbol needs {some_of(missing)}, which is no parameter and none of {fed}")
         dtypes = [getattr(each, "dtype", sg.float32) for each in data.provide_data]
         for batch in batches(data, count, reset):
             tensors |= {

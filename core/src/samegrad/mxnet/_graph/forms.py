@@ -7,12 +7,11 @@ import samegrad as sg
 
 from ...contract import DType, Shape
 from .._array import NDArray, wrap
-from .._errors import MXNetValueError
+from .._errors import MXNetValueError, some_of
 from ..context import Context, device_of
 from .dtypes import inferred_dtypes
 from .graph import Graph
 from .nodes import Entry, Node
-from .reading import some_of
 from .shapes import Shapes
 
 
@@ -26,7 +25,7 @@ def forms_of(shapes: Shapes, dtypes: Mapping[Node, DType]) -> dict[Node, Form]:
     shapes.guess_labels()
     unknown = [node.name for node in graph.variables if Entry(node) not in shapes.known]
     if unknown:
-        raise MXNetValueError(f"the shapes that are given do not fix those of {some_of(unknown, 10)}")
+        raise MXNetValueError(f"the shapes that are given do not fix those of {some_of(unknown)}")
     types = inferred_dtypes(graph, dtypes)
     return {node: Form(shapes.known[Entry(node)], types[Entry(node)]) for node in graph.variables}
 

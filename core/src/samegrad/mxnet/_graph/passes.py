@@ -63,9 +63,8 @@ class Pass:
 
     def _record(self, inputs: Inputs) -> None:
         tensors = [None if x is None else x.detach() for x in inputs]
-        leaves: dict[
-            tuple[int, int], sg.Tensor
-        ] = {}  # one array with one buffer is one leaf, however often it is bound
+        # One array with one buffer is one leaf, however often it is bound.
+        leaves: dict[tuple[int, int], sg.Tensor] = {}
         for at, (grad_req, buffer) in self._requests.items():
             x, key = tensors[at], (id(inputs[at]), id(buffer))
             assert x is not None

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from .._errors import MXNetTypeError, MXNetValueError, UnsupportedError
+from .._errors import MXNetTypeError, MXNetValueError, UnsupportedError, some_of
 from .._files import reading
 from .._operators import OPERATORS, Operation
 from .._operators.description import MULTIPLIERS_AND_HINTS
@@ -15,7 +15,6 @@ MOST_ENTRIES = 5_000_000
 """The limit on the inputs and outputs of all nodes together."""
 
 _OPTIONAL_AXIS_SINCE = 905
-_NAMES_SHOWN = 3
 
 
 def read_document(path: str | os.PathLike[str]) -> Document:
@@ -102,11 +101,7 @@ def interpreted(document: Document) -> tuple[dict[int, Operation], list[str]]:
         entries += len(outcome.inputs) + len(outcome.outputs)
         if entries > MOST_ENTRIES:
             raise FormatError(f"has more than the limit of {MOST_ENTRIES} inputs and outputs in all its nodes")
-    return operations, [f"{problem} (in {some_of(names)})" for problem, names in culprits.items()]
-
-
-def some_of(names: list[str], shown: int = _NAMES_SHOWN) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
+    return operations, [f"{problem} (in {some_of(names, 3)})" for problem, names in culprits.items()]
 
 
 def _operation(record: Record, parameters: dict[str, str]) -> Operation | list[str]:

@@ -10,13 +10,14 @@ from typing import Any, Literal, NewType
 import numpy as np
 
 from ...contract import DType
+from .._params.binary import FLAGS
 
 Ignored = NewType("Ignored", object)
 """The type of a parameter that only tuned MXNet's kernels, such as `workspace`. It takes any value."""
 
 REQUIRED: Any = object()
 
-_DTYPES = {0: "float32", 1: "float64", 2: "float16", 3: "uint8", 4: "int32", 5: "int8", 6: "int64", 7: "bool"}
+_DTYPES = {flag: dtype.name for dtype, flag in FLAGS.items()}
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _C_SUFFIX = re.compile(r"(?<=\d)L$|(?<=[\d.])f$")  # as in 2L and 0.5f
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")  # how NumPy 2 prints a number inside a tuple

@@ -24,7 +24,7 @@ _BY_FLAG = [
     ENCODINGS[name]
     for name in ("F32", "F64", "F16", "U8", "I32", "I8", "I64", "BOOL", "I16", "U16", "U32", "U64", "BF16")
 ]
-_FLAG_OF = {encoding.dtype: flag for flag, encoding in enumerate(_BY_FLAG[:8])}  # MXNet 1.9 knows no later ones
+FLAGS = {encoding.dtype: flag for flag, encoding in enumerate(_BY_FLAG[:8])}  # MXNet 1.9 knows no later ones
 _SHAPELESS = Stored((0,), np.dtype(np.float32), lambda: np.zeros(0, np.float32))
 
 
@@ -117,9 +117,9 @@ class Reader:
 
 
 def flag_of(dtype: DType) -> int:
-    if dtype not in _FLAG_OF:
-        raise MXNetTypeError(f"MXNet's files cannot hold {dtype}; cast to one of {', '.join(map(str, _FLAG_OF))}")
-    return _FLAG_OF[dtype]
+    if dtype not in FLAGS:
+        raise MXNetTypeError(f"MXNet's files cannot hold {dtype}; cast to one of {', '.join(map(str, FLAGS))}")
+    return FLAGS[dtype]
 
 
 def write(file: BinaryIO, arrays: Sequence[Tensor], names: Sequence[str], numpy_shapes: bool) -> None:

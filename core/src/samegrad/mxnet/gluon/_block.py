@@ -9,12 +9,11 @@ from typing import Any
 
 from .. import _modes, autograd, symbol
 from .._array import NDArray, unwrap
-from .._checkpoints import PathLike, read_parameters, save_checkpoint
-from .._errors import MXNetTypeError, MXNetValueError, translating
+from .._checkpoints import PathLike, read_arrays, save_checkpoint
+from .._errors import MXNetTypeError, MXNetValueError, some_of, translating
 from .._graph.dtypes import stated_dtype
 from .._graph.forms import form_of, forms_by_name
 from .._graph.nodes import Node
-from .._graph.reading import some_of
 from .._graph.shapes import stated_shape
 from .._unsupported import NamesWhatItLacks
 from ..context import Context, current_context, device_of
@@ -49,7 +48,7 @@ class SymbolBlock(NamesWhatItLacks):
             raise MXNetValueError("the inputs of a SymbolBlock must be variables, not the outputs of operations")
         self._input_names = [head.node.name for head in given]
         if not set(self._input_names) & set(self._symbol.list_inputs()):
-            known = some_of(self._symbol.list_arguments(), 10)
+            known = some_of(self._symbol.list_arguments())
             raise MXNetValueError(f"the symbol has no input {self._input_names[0]!r}; its arguments are {known}")
         inputs_and_labels, states = {*self._input_names, *graph.labels}, set(graph.states)
         self.params = ParameterDict(
@@ -124,7 +123,7 @@ class SymbolBlock(NamesWhatItLacks):
         dtype_source: str = "current",
     ) -> None:
         """Read a checkpoint's parameters, or what `save_parameters` wrote."""
-        saved = {name: x for group in read_parameters(filename) for name, x in group.items()}
+        saved = read_arrays(filename)
         if not saved.keys() & self.params.keys() and self._common_prefix + next(iter(saved), "") in self.params:
             saved = {self._common_prefix + name: x for name, x in saved.items()}
         saved = {name: x for name, x in saved.items() if name not in self._symbol._graph.labels}

@@ -10,14 +10,12 @@ import samegrad as sg
 from ...contract import Shape
 from .. import initializer, ndarray
 from .._array import NDArray, dtype_of, tensor_from, wrap
-from .._checkpoints import PathLike, read_parameters
-from .._errors import MXNetError, MXNetValueError, translating
+from .._checkpoints import PathLike, read_arrays
+from .._errors import MXNetError, MXNetValueError, some_of, translating
 from .._graph.forms import Form, zeros_of
-from .._graph.reading import some_of
 from .._graph.shapes import fits
 from .._unsupported import NamesWhatItLacks
-from ..context import Context, checked_context
-from ..module._module import one_context
+from ..context import Context, checked_context, one_context
 
 
 class Parameter(NamesWhatItLacks):
@@ -35,13 +33,14 @@ class Parameter(NamesWhatItLacks):
         self,
         name: str,
         grad_req: str = "write",
-        shape: Shape | None = None,
+        shape: Shape | int | None = None,
         dtype: Any = None,
         lr_mult: float = 1.0,
         wd_mult: float = 1.0,
         init: Any = None,
     ) -> None:
-        self.name, self.shape, self.dtype = name, shape, dtype_of(dtype).type
+        self.name, self.dtype = name, dtype_of(dtype).type
+        self.shape = (shape,) if isinstance(shape, int) else shape
         self.lr_mult, self.wd_mult, self.init = lr_mult, wd_mult, init
         self._grad_req = grad_req
         self._data: NDArray | None = None
@@ -194,7 +193,7 @@ class ParameterDict(dict[str, Parameter]):
         dtype_source: str = "current",
     ) -> None:
         """Read the values from a file. If any does not fit, none is taken."""
-        saved = {restore_prefix + name: x for group in read_parameters(filename) for name, x in group.items()}
+        saved = {restore_prefix + name: x for name, x in read_arrays(filename).items()}
         self.load_dict(saved, ctx, allow_missing, ignore_extra, str(filename), cast_dtype, dtype_source)
 
     def load_dict(
@@ -210,9 +209,9 @@ class ParameterDict(dict[str, Parameter]):
         """`load` for arrays by name. Their dtype is kept only with `cast_dtype` and the `dtype_source` "saved"."""
         saved = {name.removeprefix("arg:").removeprefix("aux:"): x for name, x in param_dict.items()}
         if not allow_missing and (missing := [name for name in self if name not in saved]):
-            raise MXNetValueError(f"{filename} lacks {some_of(missing, 10)}; name an input, or pass allow_missing=True")
+            raise MXNetValueError(f"{filename} lacks {some_of(missing)}; name an input, or pass allow_missing=True")
         if not ignore_extra and (extra := [name for name in saved if name not in self]):
-            raise MXNetValueError(f"the block lacks {some_of(extra, 10)} of {filename}; pass ignore_extra=True")
+            raise MXNetValueError(f"the block lacks {some_of(extra)} of {filename}; pass ignore_extra=True")
         context = None if ctx is None else one_context(ctx)
         pairs = [(parameter, saved[name]) for name, parameter in self.items() if name in saved]
         for parameter, array in pairs:

@@ -9,15 +9,14 @@ from typing import Any
 from ...contract import DType, Shape
 from .._array import NDArray, dtype_of, tensor_from, wrap
 from .._checkpoints import Arrays, PathLike, file_of, load_checkpoint
-from .._errors import MXNetError, MXNetTypeError, MXNetValueError, translating
+from .._errors import MXNetError, MXNetTypeError, MXNetValueError, some_of, translating
 from .._graph.dtypes import inferred_dtypes
 from .._graph.forms import Form, form_of, forms_by_name, zeros_of
 from .._graph.nodes import Entry
 from .._graph.passes import Pass, Request
-from .._graph.reading import some_of
 from .._graph.shapes import Shapes
 from .._unsupported import unsupported
-from ..context import Context, checked_context, device_of
+from ..context import Context, device_of, one_context
 from ..executor import backward
 from ..io import DataDesc
 from ..symbol import Symbol
@@ -59,7 +58,7 @@ class Module(Insides):
         self.data_names, self.label_names = _names(data_names), _names(label_names)
         self.output_names, self._fixed_param_names = symbol.list_outputs(), _names(fixed_param_names)
         if unknown := {*self.data_names, *self._fixed_param_names} - set(arguments):
-            known = some_of(arguments, 10)
+            known = some_of(arguments)
             raise MXNetValueError(f"data_names or fixed_param_names has {min(unknown)!r}, which is none of {known}")
         inputs = {*self.data_names, *self.label_names, *symbol._graph.labels}
         super().__init__(symbol, [name for name in dict.fromkeys(arguments) if name not in inputs], logger)
@@ -98,7 +97,7 @@ class Module(Insides):
         owner, names = shared_module or self, [*self._param_names, *self.symbol.list_auxiliary_states()]
         held = owner._arg_params | owner._aux_params if owner.params_initialized else {}
         if owner.params_initialized and (missing := [name for name in names if name not in held]):
-            raise MXNetValueError(f"the parameters lack {some_of(missing, 10)}; are data_names and label_names right?")
+            raise MXNetValueError(f"the parameters lack {some_of(missing)}; are data_names and label_names right?")
         dtypes = {} if owner.binded else self._dtypes(_described(data_shapes))  # a checkpoint's follow the data's
         tensors = {name: tensor_from(held[name], self._ctx, dtypes.get(name)) for name in names if name in held}
         arrays = {name: wrap(x, self._ctx) for name, x in tensors.items()}
@@ -186,7 +185,7 @@ class Module(Insides):
     def _check_some_label_is_fed(self, losses: frozenset[str], fed: Arrays) -> None:
         """Or else the losses would train towards zeros while the batch's labels go unused."""
         if not fed.keys() & (set(self.symbol.list_inputs()) - set(self.data_names)):
-            wanted = some_of(sorted(losses), 10)
+            wanted = some_of(sorted(losses))
             raise MXNetValueError(f"the batch's labels reach no loss: label_names is {self.label_names}, not {wanted}")
 
     def _requested(self, grad_req: Any, inputs_need_grad: bool) -> dict[str, str]:
@@ -227,14 +226,6 @@ class Module(Insides):
             for each, x in zip(bound, arrays, strict=False)
         }
         return [DataDesc(each.name, fed[each.name].shape, each.dtype, each.layout) for each in bound], fed
-
-
-def one_context(context: Context | Sequence[Context] | None, logger: Any = logging) -> Context:
-    """The first of a list, which computes the whole batch."""
-    first, *others = map(checked_context, (context or [None]) if isinstance(context, list | tuple) else [context])
-    if any(device_of(other) is not device_of(first) for other in others):
-        logger.warning("samegrad.mxnet does not split a batch: all of it runs on %s, and none on %s", first, others)
-    return first
 
 
 def _names(names: Sequence[str] | str | None) -> list[str]:

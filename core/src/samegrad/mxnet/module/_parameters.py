@@ -9,9 +9,8 @@ from .. import kvstore as stores
 from .. import optimizer as optimizers
 from .._array import NDArray
 from .._checkpoints import Arrays, PathLike, file_of, read_parameters, save_checkpoint, write_parameters
-from .._errors import MXNetError, MXNetValueError, translating
+from .._errors import MXNetError, MXNetValueError, some_of, translating
 from .._files import reading, writing
-from .._graph.reading import some_of
 from ..context import cpu
 from ..executor import fill
 from ..initializer import InitDesc
@@ -72,7 +71,7 @@ class Parameters(Loops):
         lacking = {name: given for own, given in groups for name in sorted(own) if name not in values}
         missing = [name for name, given in lacking.items() if initializer is None or given is not None]
         if missing and not allow_missing:
-            raise MXNetValueError(f"no value is given for {some_of(missing, 10)}; is allow_missing=True meant?")
+            raise MXNetValueError(f"no value is given for {some_of(missing)}; is allow_missing=True meant?")
         arrays, attributes = self._arg_params | self._aux_params, self.symbol.attr_dict()
         fill(arrays, values)
         for name in lacking if initializer is not None else ():
@@ -91,7 +90,7 @@ class Parameters(Loops):
         # Where names may be missing, an extra one may be misspelt, which would leave a parameter as it was.
         extra = sorted({*(arg_params or ()), *(aux_params or ())} - set(self.symbol.list_inputs()))
         if extra and allow_missing and not allow_extra:
-            raise MXNetValueError(f"the symbol has no {some_of(extra, 10)}; pass allow_extra=True to skip that")
+            raise MXNetValueError(f"the symbol has no {some_of(extra)}; pass allow_extra=True to skip that")
         self.init_params(None, arg_params, aux_params, allow_missing, force_init)
 
     def save_params(self, fname: PathLike) -> None:

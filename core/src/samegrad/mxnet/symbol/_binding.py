@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._array import NDArray
-from .._errors import MXNetTypeError, MXNetValueError
+from .._errors import MXNetTypeError, MXNetValueError, some_of
 from .._graph.forms import form_of, forms_by_name, forms_of, zeros_of
 from .._graph.graph import Graph
 from .._graph.nodes import Node
-from .._graph.reading import some_of
 from .._graph.running import Runner
 from .._unsupported import unsupported
 from ..context import Context, checked_context, device_of
@@ -83,12 +82,12 @@ def _in_order(given: Any, variables: Sequence[Node], what: str, optional: bool =
     if isinstance(given, Mapping):
         missing = [node.name for node in variables if node.name not in given]
         if missing and not optional:
-            raise MXNetValueError(f"{what} lacks {some_of(missing, 10)}")
+            raise MXNetValueError(f"{what} lacks {some_of(missing)}")
         return [given.get(node.name) for node in variables]
     if not isinstance(given, list | tuple):
         raise MXNetTypeError(f"{what} must be a list or a dict, not {type(given).__name__}")
     if len(given) != len(variables):
-        names = some_of([node.name for node in variables], 10)
+        names = some_of([node.name for node in variables])
         raise MXNetValueError(f"{what} has {len(given)} entries, and needs {len(variables)}: {names}")
     return list(given)
 

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 
 from ...contract import DType, Shape
 from .._array import dtype_of
-from .._errors import MXNetTypeError, MXNetValueError
+from .._errors import MXNetTypeError, MXNetValueError, some_of
 from .._graph.dtypes import inferred_dtypes
 from .._graph.graph import Graph
 from .._graph.nodes import Entry, Node
-from .._graph.reading import some_of
 from .._graph.shapes import Shapes, filled
 
 Value = TypeVar("Value")
@@ -46,7 +45,7 @@ def by_node(
     if len(by_position) > len(graph.arguments):
         raise MXNetValueError(f"the symbol has {len(graph.arguments)} arguments, not {len(by_position)}")
     if unknown := by_name.keys() - {node.name for node in graph.variables}:
-        names = some_of([node.name for node in graph.arguments], 10)
+        names = some_of([node.name for node in graph.arguments])
         raise MXNetValueError(f"{min(unknown)!r} is none of the symbol's arguments, which are {names}")
     named = {node: by_name.get(node.name) for node in graph.variables}
     given = named | dict(zip(graph.arguments, by_position, strict=False))
@@ -90,5 +89,5 @@ def _listed_if_complete(graph: Graph, known: Mapping[Entry, Any], what: str) -> 
     unknown = [entry.name for entry in (*map(Entry, graph.variables), *graph.heads) if entry not in known]
     if not unknown:
         return _listed(graph, known, None)
-    warnings.warn(f"cannot decide the {what} of {some_of(unknown, 10)}; give it as an argument", stacklevel=4)
+    warnings.warn(f"cannot decide the {what} of {some_of(unknown)}; give it as an argument", stacklevel=4)
     return None, None, None

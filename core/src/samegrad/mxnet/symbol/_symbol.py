@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._array import NDArray
-from .._errors import MXNetIndexError, MXNetTypeError, MXNetValueError, translating
+from .._errors import MXNetIndexError, MXNetTypeError, MXNetValueError, some_of, translating
 from .._files import writing
 from .._graph.graph import Graph
 from .._graph.nodes import Entry, Node, listed
-from .._graph.reading import read_text, some_of
+from .._graph.reading import read_text
 from .._graph.running import Runner
 from .._graph.writing import to_json
 from .._unsupported import NamesWhatItLacks
@@ -186,7 +186,7 @@ class Symbol(NamesWhatItLacks):
         if len(args) > len(variables):
             raise MXNetValueError(f"the symbol has {len(variables)} inputs, not {len(args)}")
         if unknown := kwargs.keys() - set(self.list_inputs()):
-            raise MXNetValueError(f"{min(unknown)!r} is none of the inputs {some_of(self.list_inputs(), 10)}")
+            raise MXNetValueError(f"{min(unknown)!r} is none of the inputs {some_of(self.list_inputs())}")
         given = kwargs or {node.name: symbol for node, symbol in zip(variables, args, strict=False)}
         entries = {key: entry_of(symbol, f"the input {key}") for key, symbol in given.items()}
         composed = Symbol(self._graph.rewritten(lambda node: None if node.operation else entries.get(node.name)))
@@ -203,7 +203,7 @@ class Symbol(NamesWhatItLacks):
                 raise MXNetValueError(f"{len(found)} outputs have the name {index!r}; choose one by its number")
             if not found:
                 near = [name for name in self.list_outputs() if name.startswith(index)] or self.list_outputs()[::-1]
-                raise MXNetValueError(f"no output has the name {index!r}; there are {some_of(near, 10)}")
+                raise MXNetValueError(f"no output has the name {index!r}; there are {some_of(near)}")
             return Symbol([found.pop()])
         if not hasattr(index, "__index__"):
             raise MXNetTypeError(f"an output is chosen by a number, a name or a slice, not by {index!r}")
