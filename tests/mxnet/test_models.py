@@ -103,6 +103,15 @@ def test_as_in_mxnet(script, prefix, device, oracle):
         close(value, theirs[name], 1e-3)
 
 
+@on_cpu_unless_full
+def test_feed_forward_sees_writes_to_its_parameters(device):
+    scale = mx.nd.array([2])
+    model = mx.model.FeedForward(mx.sym.var("data") * mx.sym.var("w"), context_of(device), arg_params={"w": scale})
+    assert model.predict(np.ones(1)).tolist() == [2]
+    scale[:] = 3
+    assert model.predict(np.ones(1)).tolist() == [3]
+
+
 def test_initializers_follow_names_and_attributes():
     module = mx.mod.Module(classifier(), context=[mx.cpu(0), mx.cpu(1)])
     module.bind([("data", (2, 3, 6, 6))])

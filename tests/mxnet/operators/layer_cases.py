@@ -91,6 +91,10 @@ WINDOWS = [
         stand_in=_channels_last_convolution
     ),
     case("Convolution_v1", IMAGE, kernel=(2, 3), num_filter=3),
+    case("Convolution_v1", IMAGE, kernel=(2, 2), dilate=(2, 2), num_filter=3),
+    case("Convolution_v1", IMAGE, kernel=(2, 2), stride=(2, 2), dilate=(2, 2), num_filter=3).but(
+        gradients="differences"
+    ),
     *grid("Deconvolution", IMAGE, kernel=(4, 3), stride=(2, 2), num_filter=3, target_shape=[(10, 12), (9, 13), (0, 0)]),
     *grid("Pooling", IMAGE, kernel=(2, 2), stride=(3, 3), pool_type=["max", "sum"], pooling_convention="full"),
     *grid(

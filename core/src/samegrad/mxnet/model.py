@@ -55,7 +55,6 @@ class FeedForward(NamesWhatItLacks):
         self.begin_epoch, self.num_epoch, self.epoch_size = begin_epoch, num_epoch, epoch_size
         self.optimizer, self.initializer, self.kwargs = optimizer, initializer, kwargs
         self.numpy_batch_size = numpy_batch_size
-        self._placed: dict[str, tuple[NDArray, sg.Tensor]] = {}
 
     @staticmethod
     def load(prefix: PathLike, epoch: int, ctx: Any = None, **kwargs: Any) -> FeedForward:
@@ -141,9 +140,6 @@ class FeedForward(NamesWhatItLacks):
         )
         self.arg_params, self.aux_params = module.get_params()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_placed": {}}
-
     def _iterator(self, data: Any, labels: Any, training: bool = False) -> Any:
         if hasattr(data, "provide_data"):
             return data
@@ -160,7 +156,10 @@ class FeedForward(NamesWhatItLacks):
     def _outputs(self, data: Any, count: int | None, reset: bool) -> Iterator[tuple[Any, list[NDArray]]]:
         data, context, names = self._iterator(data, None), self.ctx[0], self.symbol.list_inputs()
         fed = [each[0] for each in data.provide_data]
-        tensors = self._parameters()
+        # The caller may have written to these arrays since the last call, so no copy on the device is kept.
+        arrays = {**(self.arg_params or {}), **(self.aux_params or {})}
+        wanted = (arrays.keys() & names) - self.symbol._graph.labels
+        tensors = {name: tensor_from(arrays[name], context) for name in wanted}
         absent = set(names) - {*tensors, *fed} - self.symbol._graph.labels
         if missing := sorted(name for name in absent if not name.endswith("label")):
             raise MXNetValueError(f"the symbol needs {some_of(missing)}, which is no parameter and none of {fed}")
@@ -171,16 +170,6 @@ class FeedForward(NamesWhatItLacks):
             }
             done = Pass(self.symbol._runner, list(map(tensors.get, names)), {}, False, device_of(context))
             yield batch, [wrap(y, context) for y in done.outputs]
-
-    def _parameters(self) -> dict[str, sg.Tensor]:
-        """On the model's device, to which each is copied only once."""
-        arrays = {**(self.arg_params or {}), **(self.aux_params or {})}
-        kept = {name: pair for name, pair in self._placed.items() if arrays.get(name) is pair[0]}
-        wanted = arrays.keys() - self.symbol._graph.labels
-        self._placed = {
-            name: kept.get(name) or (arrays[name], tensor_from(arrays[name], self.ctx[0])) for name in wanted
-        }
-        return {name: tensor for name, (_, tensor) in self._placed.items()}
 
 
 def _joined(batches: tuple[list[NDArray], ...]) -> Any:
