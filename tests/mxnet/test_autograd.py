@@ -27,6 +27,19 @@ def test_marked_buffers_take_each_request():
     assert xs[2].grad is None
 
 
+def test_variables_share_a_buffer_only_under_add():
+    xs, flat = [nd.ones(2), nd.ones(2)], nd.zeros(3)
+    for buffers, reqs in (([flat[:2]] * 2, "write"), ([flat[:2], flat[1:]], ["add", "write"])):
+        with pytest.raises(mx.MXNetError, match="variable 0 and variable 1 would overwrite"):
+            autograd.mark_variables(xs, buffers, reqs)
+    assert xs[0].grad is None
+    autograd.mark_variables(xs, [flat[:2], flat[1:]], "add")
+    with autograd.record():
+        y = xs[0] + 10 * xs[1]
+    y.backward()
+    assert flat.asnumpy().tolist() == [1, 11, 10]
+
+
 @pytest.mark.full
 def test_a_gradient_crosses_contexts(opencl):
     x = leaf([1, 2])

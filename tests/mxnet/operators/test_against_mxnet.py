@@ -1,7 +1,6 @@
 """Each operator has MXNet's names, shapes, outputs, auxiliary updates and gradients."""
 
 import inspect
-import pickle
 import random
 
 import numpy as np
@@ -71,7 +70,6 @@ def check_description(trial):
     for each in (made, from_file, operation(trial.case.name, made.attributes(), count)):
         assert each.values == made.values
         assert each.infer_shapes(given) == (trial.shapes, trial.output_shapes)
-    assert pickle.loads(pickle.dumps(made)).infer_shapes(given) == (trial.shapes, trial.output_shapes)
 
 
 def check_views_are_declared(trial):

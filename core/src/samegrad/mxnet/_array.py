@@ -135,8 +135,6 @@ class NDArray(NamesWhatItLacks):
         """The array itself if it is on that context, or else a copy there."""
         return self if checked_context(context) == self._context else self.copyto(checked_context(context))
 
-    as_in_ctx = as_in_context
-
     def as_nd_ndarray(self) -> NDArray:
         """The same array with the behaviour of `mx.nd`."""
         return NDArray._of(self._tensor, self._context)

@@ -12,7 +12,9 @@ from ._checkpoints import PathLike, load_checkpoint
 from ._errors import MXNetTypeError, MXNetValueError, some_of
 from ._graph.graph import Graph, is_loss
 from ._graph.nodes import Entry, Node, applied
+from ._graph.reading import read_text
 from ._graph.running import Evaluator
+from ._graph.writing import to_json
 from ._operators import operation
 from .symbol import Group, Symbol
 from .symbol._symbol import checked_symbol
@@ -87,6 +89,18 @@ class Network(sg.nn.Module):
 
     def extra_repr(self) -> str:
         return f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The two keys are kept for good, as those of `_pickling.py` are."""
+        state = super().__getstate__()
+        graph, members = state.pop("_evaluator").graph, state.pop("_members")
+        return state | {"mx:symbol": to_json(graph), "mx:members": members}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rest = dict(state)
+        text, members = rest.pop("mx:symbol"), rest.pop("mx:members")
+        super().__setstate__(rest)
+        self._evaluator, self._members = Evaluator(Graph(read_text(text))), members
 
     def _add(self, node: Node, value: Any, is_state: bool, device: sg.Device) -> None:
         tensor = sg.asarray(value._tensor.detach() if isinstance(value, NDArray) else value, device=device, copy=True)

@@ -14,6 +14,7 @@ from . import _modes
 from ._array import NDArray, fresh, head_gradient, unwrap
 from ._custom_function import Function
 from ._errors import MXNetValueError, translating
+from ._requests import Request, check_apart
 from ._unsupported import module_getattr
 
 __all__ = [
@@ -152,8 +153,11 @@ def mark_variables(variables: Any, gradients: Any, grad_reqs: Any = "write") -> 
     reqs: Sequence[Any] = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else _listed(grad_reqs)
     if not len(arrays) == len(buffers) == len(reqs):
         raise MXNetValueError(f"there are {len(arrays)} variables, {len(buffers)} gradients and {len(reqs)} requests")
-    for x, buffer, req in zip(arrays, buffers, reqs, strict=True):
-        unwrap(x, "a variable").attach_grad(req, buffer=None if req == "null" else unwrap(buffer, "a gradient"))
+    tensors = [unwrap(x, "a variable") for x in arrays]
+    requests = {at: Request(req, unwrap(buffers[at], "a gradient")) for at, req in enumerate(reqs) if req != "null"}
+    check_apart([(f"variable {at}", tensors[at], request) for at, request in requests.items()])
+    for at, x in enumerate(tensors):
+        x.attach_grad(reqs[at], buffer=requests[at].buffer if at in requests else None)
 
 
 @translating

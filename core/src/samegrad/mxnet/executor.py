@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import samegrad as sg
 
@@ -13,10 +13,14 @@ from ._array import NDArray, tensor_from, unwrap, wrap
 from ._errors import MXNetError, MXNetTypeError, MXNetValueError, translating
 from ._graph.dtypes import inferred_dtypes
 from ._graph.forms import Form, form_of, forms_of, zeros_of
+from ._graph.graph import Graph
 from ._graph.nodes import Node
-from ._graph.passes import Pass, Request
+from ._graph.passes import Pass
+from ._graph.reading import read_text
 from ._graph.running import Runner
 from ._graph.shapes import Shapes
+from ._graph.writing import to_json
+from ._requests import Request, check_apart
 from ._unsupported import NamesWhatItLacks, module_getattr
 from .context import Context, device_of
 
@@ -35,30 +39,11 @@ class Executor(NamesWhatItLacks):
     array([ 6., 80.], dtype=float32)
     """
 
-    def __init__(
-        self,
-        runner: Runner,
-        context: Context,
-        arguments: Sequence[NDArray],
-        states: Sequence[NDArray],
-        gradients: Sequence[NDArray | None],
-        requests: Sequence[str],
-    ) -> None:
-        graph = runner.graph
-        self._runner, self._context, self._grad_req = runner, context, list(requests)
-        self.arg_arrays, self.aux_arrays, self.grad_arrays = list(arguments), list(states), list(gradients)
-        self.arg_dict = _by_name(graph.arguments, arguments)
-        self.aux_dict = _by_name(graph.states, states)
-        self.grad_dict = _by_name(graph.arguments, gradients)
-        arrays = dict(zip([*graph.arguments, *graph.states], [*arguments, *states], strict=True))
-        self._inputs = [self._tensor(arrays[node], node.name) for node in graph.variables]
-        self._requests = self._requested()
-        self._latest: Pass | None = None
-        self._outputs: list[NDArray] | None = None
-        tensors = dict(zip(graph.variables, self._inputs, strict=True))
-        shapes = Shapes(graph, {node: x.shape for node, x in tensors.items()}).known
-        dtypes = inferred_dtypes(graph, {node: x.dtype for node, x in tensors.items()})
-        self._output_forms = [Form(shapes.get(head, (0,)), dtypes[head]) for head in graph.heads]
+    _latest: Pass | None
+    _outputs: list[NDArray] | None
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise MXNetTypeError("make an executor with a symbol's bind or simple_bind, not with its class")
 
     @property
     def outputs(self) -> list[NDArray]:
@@ -143,14 +128,44 @@ class Executor(NamesWhatItLacks):
             (graph.arguments, self.grad_arrays),
         )
         arguments, states, gradients = (list(map(resized, arrays, map(forms.get, nodes))) for nodes, arrays in groups)
-        return Executor(self._runner, self._context, arguments, states, gradients, self._grad_req)
+        return object.__new__(Executor)._bind(self._runner, self._context, arguments, states, gradients, self._grad_req)
 
     def debug_str(self) -> str:
         return str(self._runner.graph)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        arrays = self.arg_arrays, self.aux_arrays, self.grad_arrays
-        return Executor, (self._runner, self._context, *arrays, self._grad_req)
+    def __getstate__(self) -> dict[str, Any]:
+        arrays = {"args": self.arg_arrays, "aux_states": self.aux_arrays, "args_grad": self.grad_arrays}
+        return {"symbol": to_json(self._runner.graph), "context": self._context, "grad_req": self._grad_req, **arrays}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        runner = Runner(Graph(read_text(state["symbol"])))
+        self._bind(runner, state["context"], state["args"], state["aux_states"], state["args_grad"], state["grad_req"])
+
+    def _bind(
+        self,
+        runner: Runner,
+        context: Context,
+        arguments: Sequence[NDArray],
+        states: Sequence[NDArray],
+        gradients: Sequence[NDArray | None],
+        requests: Sequence[str],
+    ) -> Self:
+        """Fill in a blank executor."""
+        graph = runner.graph
+        self._runner, self._context, self._grad_req = runner, context, list(requests)
+        self.arg_arrays, self.aux_arrays, self.grad_arrays = list(arguments), list(states), list(gradients)
+        self.arg_dict = _by_name(graph.arguments, arguments)
+        self.aux_dict = _by_name(graph.states, states)
+        self.grad_dict = _by_name(graph.arguments, gradients)
+        arrays = dict(zip([*graph.arguments, *graph.states], [*arguments, *states], strict=True))
+        self._inputs = [self._tensor(arrays[node], node.name) for node in graph.variables]
+        self._requests = self._requested()
+        self._latest = self._outputs = None
+        tensors = dict(zip(graph.variables, self._inputs, strict=True))
+        shapes = Shapes(graph, {node: x.shape for node, x in tensors.items()}).known
+        dtypes = inferred_dtypes(graph, {node: x.dtype for node, x in tensors.items()})
+        self._output_forms = [Form(shapes.get(head, (0,)), dtypes[head]) for head in graph.heads]
+        return self
 
     def _tensor(self, array: object, what: str) -> sg.Tensor:
         tensor = unwrap(array, what)
@@ -174,12 +189,7 @@ class Executor(NamesWhatItLacks):
                 )
                 raise MXNetValueError(found)
             requests[at] = Request(grad_req, buffer)
-        for first, second in _sharing_memory(requests):
-            one, other = requests[first], requests[second]
-            one_leaf = one.buffer is other.buffer and self._inputs[first] is self._inputs[second]
-            if one.grad_req != other.grad_req or not (one_leaf or one.grad_req == "add"):
-                names = f"{graph.variables[first].name} and {graph.variables[second].name}"
-                raise MXNetValueError(f"{names} would overwrite each other's gradient; give both the grad_req 'add'")
+        check_apart([(graph.variables[at].name, self._inputs[at], request) for at, request in requests.items()])
         return requests
 
 
@@ -199,16 +209,6 @@ def backward(latest: Pass | None, out_grads: Any) -> None:
         raise MXNetError("backward needs a forward pass before it")
     given = [] if out_grads is None else out_grads if isinstance(out_grads, list | tuple) else [out_grads]
     latest.backward([None if x is None else unwrap(x, "a head gradient") for x in given])
-
-
-def _sharing_memory(requests: Mapping[int, Request]) -> Iterator[tuple[int, int]]:
-    """Each pair of positions whose buffers overlap, as views of one array can."""
-    arrays = {at: request.buffer._array for at, request in requests.items()}
-    earlier: list[int] = []
-    for at in sorted(arrays, key=lambda at: (id(arrays[at].storage), arrays[at].layout.extent)):
-        earlier = [other for other in earlier if arrays[other].overlaps(arrays[at])]
-        yield from ((other, at) for other in earlier)
-        earlier.append(at)
 
 
 def _by_name(variables: Sequence[Node], arrays: Sequence[Any]) -> dict[str, Any]:

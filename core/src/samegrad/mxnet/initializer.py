@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ import samegrad as sg
 from ._array import NDArray
 from ._catalogue import Catalogue
 from ._errors import MXNetValueError
+from ._pickling import Pickled
 from ._unsupported import NamesWhatItLacks, module_getattr
 from .ndarray import load
 
@@ -41,7 +42,7 @@ class InitDesc(str):
         return described
 
 
-class Initializer(NamesWhatItLacks):
+class Initializer(Pickled):
     """Call it with a name and an array, which it fills. A subclass defines `_init_weight`.
 
     >>> bias = mx.nd.ones(2)
@@ -49,6 +50,8 @@ class Initializer(NamesWhatItLacks):
     >>> bias.asnumpy()
     array([0., 0.], dtype=float32)
     """
+
+    _PICKLED: ClassVar = {"arguments": "_kwargs"}
 
     def __init__(self, **kwargs: Any) -> None:
         self._kwargs = kwargs
@@ -158,10 +161,10 @@ class Xavier(Initializer):
 
     def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
-        self._settings = rnd_type, factor_type, magnitude
+        self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, magnitude
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        distribution, factor, magnitude = self._settings
+        distribution, factor, magnitude = self.rnd_type, self.factor_type, self.magnitude
         if arr.ndim < 2:
             raise MXNetValueError(f"{type(self).__name__} needs at least two axes, and {name} has shape {arr.shape}")
         units = {"in": arr.shape[1], "out": arr.shape[0], "avg": sum(arr.shape[:2]) / 2}
@@ -228,13 +231,13 @@ class Mixed(NamesWhatItLacks):
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Callable[..., None]]) -> None:
         if len(patterns) != len(initializers):
             raise MXNetValueError(f"there are {len(patterns)} patterns but {len(initializers)} initializers")
-        self._choices = dict(zip(patterns, initializers, strict=True))
+        self.map = list(zip(map(re.compile, patterns), initializers, strict=True))
 
     def __call__(self, name: str, arr: NDArray) -> None:
-        pattern = next((each for each in self._choices if re.match(each, name)), None)
-        if pattern is None:
+        chosen = next((initializer for pattern, initializer in self.map if pattern.match(name)), None)
+        if chosen is None:
             raise MXNetValueError(f"{name} matches no pattern; end the patterns with '.*'")
-        self._choices[pattern](name, arr)
+        chosen(name, arr)
 
 
 def _noise(distribution: str, like: NDArray) -> sg.Tensor:

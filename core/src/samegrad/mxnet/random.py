@@ -1,4 +1,4 @@
-"""`mx.random`: the seed, and the functions of `mx.nd.random`."""
+"""`mx.random`: the seed, and the samplers of `mx.nd.random`."""
 
 import operator
 
@@ -6,11 +6,9 @@ import samegrad as sg
 
 from ._errors import MXNetValueError
 from ._unsupported import module_getattr
-from .ndarray import random as _samplers
-from .ndarray.random import *  # noqa: F403 - that module lists them
+from .ndarray.random import exponential, gamma, multinomial, normal, poisson, randint, randn, shuffle, uniform
 
-__all__ = ["seed"]
-__all__ += _samplers.__all__
+__all__ = ["exponential", "gamma", "multinomial", "normal", "poisson", "randint", "randn", "seed", "shuffle", "uniform"]
 __getattr__ = module_getattr(__name__)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .._errors import MXNetValueError
 from .nodes import Entry, Node
@@ -87,23 +87,6 @@ class Graph:
             else node.name
             for node in self.nodes
         )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """As flat rows, since a pickle of linked nodes would recurse."""
-        places = {node: at for at, node in enumerate(self.nodes)}
-
-        def numbered(entries: Sequence[Entry]) -> list[tuple[int, int]]:
-            return [(places[node], output) for node, output in entries]
-
-        rows = [(node.name, node.attributes, node.operation, numbered(node.inputs), node.op) for node in self.nodes]
-        return _from_rows, (rows, numbered(self.heads))
-
-
-def _from_rows(rows: list[tuple[Any, ...]], heads: list[tuple[int, int]]) -> Graph:
-    nodes: list[Node] = []
-    for name, attributes, operation, inputs, op in rows:
-        nodes.append(Node(name, attributes, operation, tuple([Entry(nodes[at], output) for at, output in inputs]), op))
-    return Graph([Entry(nodes[at], output) for at, output in heads])
 
 
 def is_loss(node: Node) -> bool:

@@ -1,19 +1,14 @@
 """A forward pass, and the backward pass that may follow it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
 
 import samegrad as sg
 
 from ..._arrays.writes import snapshot
 from ..._autograd.tensor import wrap
 from .._errors import MXNetValueError
+from .._requests import Request
 from .running import Inputs, Runner
-
-
-class Request(NamedTuple):
-    grad_req: Literal["write", "add"]
-    buffer: sg.Tensor
 
 
 class Pass:

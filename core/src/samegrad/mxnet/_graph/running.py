@@ -84,9 +84,6 @@ class Evaluator:
         heads = zip(self._heads, self._borrowed, strict=True)
         return [dense(values[at].copy() if borrowed else values[at]) for at, borrowed in heads]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.graph,)
-
     def _gaps_for(self, inputs: Inputs) -> tuple[dict[Node, Operation], dict[Node, Form]]:
         key = _forms(inputs)
         gaps = self._gaps.get(key)
@@ -117,9 +114,6 @@ class Runner:
         with self._lock:
             begin = self._function((_forms(inputs), training, device, recorded), training, device)
         return self._evaluator.finish(begin(*inputs), training, device)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.graph,)
 
     def _function(self, key: Hashable, training: bool, device: sg.Device) -> Callable[..., list[sg.Tensor]]:
         now, evaluator = next(self._calls), self._evaluator

@@ -25,13 +25,9 @@ def integers(indices: Tensor) -> Tensor:
 
 def _within(indices: Tensor, length: int, mode: str) -> Tensor:
     indices = integers(indices)
-    return (
-        indices
-        if mode == "raise" or not length
-        else indices % length
-        if mode == "wrap"
-        else sg.clip(indices, 0, length - 1)
-    )
+    if mode == "raise" or not length:
+        return indices
+    return indices % length if mode == "wrap" else sg.clip(indices, 0, length - 1)
 
 
 @operator("take", "_npi_take", shape=lambda p, a, indices: replaced(a, p.axis, *indices), constants=SECOND)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import Any
 
 import samegrad as sg
 from samegrad import Tensor
@@ -18,19 +19,12 @@ def _joined_shape(axis: int, shapes: tuple[Shape, ...]) -> Shape:
     return replaced(shapes[0], axis, sum(each[axis] for each in shapes))
 
 
-@operator("Concat", "concat", count="num_args", shape=lambda p, *data: _joined_shape(p.dim, data), views=True)
+_CONCAT: dict[str, Any] = {"count": "num_args", "shape": lambda p, *data: _joined_shape(p.dim, data), "views": True}
+
+
+@operator("_rnn_param_concat", "_npi_rnn_param_concat", **_CONCAT)  # no alias, since a file must keep this name
+@operator("Concat", "concat", **_CONCAT)
 def concat(*data: Tensor, num_args: int, dim: int = 1) -> Tensor:
-    return sg.concat(data, axis=dim)
-
-
-@operator(
-    "_rnn_param_concat",
-    "_npi_rnn_param_concat",
-    count="num_args",
-    shape=lambda p, *data: _joined_shape(p.dim, data),
-    views=True,
-)
-def rnn_param_concat(*data: Tensor, num_args: int, dim: int = 1) -> Tensor:
     return sg.concat(data, axis=dim)
 
 

@@ -95,12 +95,6 @@ class Operation:
             outputs = reaching(outputs, inputs[operator.constants])
         return outputs if operator.numpy else [y if y.ndim else sg.reshape(y, (1,)) for y in outputs]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from .registry import OPERATORS, operation  # which imports this module
-
-        name = next(name for name in (self.operator.name, *OPERATORS) if OPERATORS[name] is self.operator)
-        return operation, (name, self.attributes(), len(self.inputs))
-
     @property
     def _open_length(self) -> int:
         return -1 if self.operator.numpy else 0

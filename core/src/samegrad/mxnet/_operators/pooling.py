@@ -59,10 +59,8 @@ def pooling(
     layout: Layout | None = None,
     result: Shape,
 ) -> Tensor:
-    x, power = (
-        from_layout(data if data.dtype.kind == "f" else data * 1.0, layout),
-        p_value if pool_type == "lp" and p_value else 1,
-    )
+    x = from_layout(data if data.dtype.kind == "f" else data * 1.0, layout)
+    power = p_value if pool_type == "lp" and p_value else 1
     window = Window.of(x.shape[2:], (), (), ()) if global_pool else Window.of(kernel, stride, (), pad)
     counts = parts(result, layout, x.ndim - 2)[2]
     x = x if power == 1 else x**power
@@ -105,9 +103,8 @@ def _pooled(x: Tensor, window: Window, counts: Shape, largest: bool) -> Tensor:
     """The largest value or the sum of each window."""
     kernel, stride, _, pad = window
     if x.ndim == 3:  # only the forms with more axes can sum
-        return _pooled(x[:, :, None], Window.of((1, *kernel), (1, *stride), (), (0, *pad)), (1, *counts), largest)[
-            :, :, 0
-        ]
+        flat = Window.of((1, *kernel), (1, *stride), (), (0, *pad))
+        return _pooled(x[:, :, None], flat, (1, *counts), largest)[:, :, 0]
     axes = list(zip(x.shape[2:], kernel, stride, pad, counts, strict=True))
     beyond = [(count - 1) * step + taps - margin - length for length, taps, step, margin, count in axes]
     rounded_up = any(after > margin for after, margin in zip(beyond, pad, strict=True))

@@ -13,7 +13,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPERATORS: dict[str, Operator] = {}
 """By name, aliases too. `Operator.name` is the one that a symbol file gets."""
 
-_PREFIXES = {"_contrib_": "contrib", "_linalg_": "linalg", "_image_": "image", "_npx_": "npx", "_np": "np"}
+# The first that fits decides. Those of "np" are only for files, and no module has them.
+_PREFIXES = {
+    "_contrib_": "contrib",
+    "_linalg_": "linalg",
+    "_image_": "image",
+    "_npx__": "np",
+    "_npx_": "npx",
+    "_np": "np",
+}
 
 
 def operator(name: str, *aliases: str, **rules: Any) -> Callable[[Function], Function]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import _modes, autograd, symbol
 from .._array import NDArray, unwrap
@@ -15,13 +15,13 @@ from .._graph.dtypes import stated_dtype
 from .._graph.forms import form_of, forms_by_name
 from .._graph.nodes import Node
 from .._graph.shapes import stated_shape
-from .._unsupported import NamesWhatItLacks
+from .._pickling import Pickled
 from ..context import Context, current_context, device_of
 from ..symbol import Group, Symbol
 from ._parameter import Parameter, ParameterDict
 
 
-class SymbolBlock(NamesWhatItLacks):
+class SymbolBlock(Pickled):
     """The variables of `outputs` that are not `inputs` are its parameters. It is differentiable under `record`.
 
     >>> x = mx.sym.var("x")
@@ -35,6 +35,7 @@ class SymbolBlock(NamesWhatItLacks):
     """
 
     __module__ = "samegrad.mxnet.gluon"
+    _PICKLED: ClassVar = {"symbol": "_symbol", "input_names": "_input_names"}
 
     def __init__(
         self,

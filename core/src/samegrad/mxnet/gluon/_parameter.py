@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import samegrad as sg
 
@@ -14,11 +14,11 @@ from .._checkpoints import PathLike, read_arrays
 from .._errors import MXNetError, MXNetValueError, some_of, translating
 from .._graph.forms import Form, zeros_of
 from .._graph.shapes import fits
-from .._unsupported import NamesWhatItLacks
+from .._pickling import Pickled
 from ..context import Context, checked_context, one_context
 
 
-class Parameter(NamesWhatItLacks):
+class Parameter(Pickled):
     """An array with a name and a gradient. If its shape is open, it is initialized in the first forward pass.
 
     >>> weight = mx.gluon.Parameter("weight", shape=(2,))
@@ -28,6 +28,7 @@ class Parameter(NamesWhatItLacks):
     """
 
     __module__ = "samegrad.mxnet.gluon"
+    _PICKLED: ClassVar = {"grad_req": "_grad_req", "data": "_data", "deferred_init": "_deferred"}
 
     def __init__(
         self,
@@ -117,7 +118,7 @@ class Parameter(NamesWhatItLacks):
         return f"Parameter {self.name} (shape={self.shape}, dtype={dtype_of(self.dtype)})"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         self.grad_req = self._grad_req  # an array's pickle has no gradient
 
     def _load_init(self, data: NDArray, ctx: Any, cast_dtype: bool = False, dtype_source: str = "current") -> None:

@@ -11,7 +11,8 @@ import numpy as np
 from .. import metric, ndarray
 from .._array import NDArray
 from .._errors import MXNetValueError
-from .._unsupported import NamesWhatItLacks, unsupported
+from .._pickling import Pickled
+from .._unsupported import unsupported
 from ..initializer import Uniform
 from ..io import DataBatch
 
@@ -28,7 +29,7 @@ class BatchEndParam(NamedTuple):
     locals: Any
 
 
-class Loops(NamesWhatItLacks):
+class Loops(Pickled):
     """The base of `Module`."""
 
     logger: Any = logging

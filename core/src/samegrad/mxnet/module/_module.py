@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from ...contract import DType, Shape
 from .._array import NDArray, dtype_of, tensor_from, wrap
@@ -13,8 +13,9 @@ from .._errors import MXNetError, MXNetTypeError, MXNetValueError, some_of, tran
 from .._graph.dtypes import inferred_dtypes
 from .._graph.forms import Form, form_of, forms_by_name, zeros_of
 from .._graph.nodes import Entry
-from .._graph.passes import Pass, Request
+from .._graph.passes import Pass
 from .._graph.shapes import Shapes
+from .._requests import Request
 from .._unsupported import unsupported
 from ..context import Context, device_of, one_context
 from ..executor import backward
@@ -38,6 +39,21 @@ class Module(Insides):
     """
 
     __module__ = "samegrad.mxnet.module"
+    _PICKLED: ClassVar = {
+        "symbol": "_symbol",
+        "context": "_ctx",
+        "param_names": "_param_names",
+        "fixed_param_names": "_fixed_param_names",
+        "arg_params": "_arg_params",
+        "aux_params": "_aux_params",
+        "grad_req": "_requests",
+        "grads": "_gradients",
+        "optimizer": "_optimizer",
+        "updater": "_updater",
+        "states_file": "_saved_states",
+    }
+    _UNPICKLED = ("_latest",)
+    _latest: Pass | None = None
 
     def __init__(
         self,
@@ -66,7 +82,6 @@ class Module(Insides):
         self.data_shapes: list[DataDesc] = []
         self.label_shapes: list[DataDesc] | None = None
         self._requests: dict[str, Any] = {}
-        self._latest: Pass | None = None
 
     @staticmethod
     def load(prefix: PathLike, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Module:
@@ -173,9 +188,6 @@ class Module(Insides):
         names = [each.name for each in self.label_shapes] if self.label_shapes else self.label_names
         outputs = dict(zip(self.output_names, self.get_outputs(), strict=True))
         eval_metric.update_dict(dict(zip(names, labels or (), strict=False)), outputs)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_latest": None}
 
     @property
     def _batch_size(self) -> int:

@@ -131,13 +131,12 @@ class Parameters(Loops):
             self.load_optimizer_states(self._saved_states)
             self._saved_states = None
 
-    @translating
     def update(self) -> None:
-        """Take a step with the gradients of the latest backward pass."""
+        """Take a step with the gradients of the latest backward pass. One that fails changes nothing."""
         self._require("optimizer_initialized")
-        for index, name in enumerate(self._param_names):
-            if name in self._gradients:
-                self._updater(index, self._gradients[name], self._arg_params[name])
+        names = {index: name for index, name in enumerate(self._param_names) if name in self._gradients}
+        grads, weights = ([arrays[name] for name in names.values()] for arrays in (self._gradients, self._arg_params))
+        self._updater(list(names), grads, weights)
 
     def save_optimizer_states(self, fname: PathLike) -> None:
         self._require("optimizer_initialized")

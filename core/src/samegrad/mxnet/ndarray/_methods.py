@@ -62,7 +62,7 @@ def _transposed(x: NDArray) -> NDArray:
 
 def add_methods(functions: Mapping[str, Callable[..., Any]]) -> None:
     members = {
-        **{name: functions[name] for name in FLUENT if name in functions},
+        **{name: functions[name] for name in FLUENT},
         **{method.__name__: method for method in (reshape, flatten, expand_dims, squeeze, broadcast_to)},
         **_arithmetic.METHODS,
         "T": property(_transposed),

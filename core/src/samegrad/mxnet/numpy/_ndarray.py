@@ -39,6 +39,7 @@ class ndarray(NDArray):  # noqa: N801
     def nbytes(self) -> int:
         return self._tensor.nbytes
 
+    as_in_ctx = NDArray.as_in_context
     device, to_device = NDArray.context, NDArray.as_in_context  # their names in MXNet 2
 
     def item(self, *index: Any) -> Any:

@@ -8,3 +8,6 @@ from ._updater import Updater, get_updater
 __all__ = ["NAG", "SGD", "AdaDelta", "AdaGrad", "Adam", "Adamax", "Ftrl", "Nadam", "Optimizer", "RMSProp", "Signum"]
 __all__ += ["Updater", "create", "get_updater", "register"]
 __getattr__ = module_getattr(__name__)
+
+for _kind in (Optimizer, Updater, *Optimizer.opt_registry.values()):
+    _kind.__module__ = __name__  # which pickles name

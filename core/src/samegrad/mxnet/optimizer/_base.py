@@ -1,6 +1,7 @@
 """What all optimizers share: the count of updates, and each parameter's learning rate and weight decay."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from .._array import NDArray
 from .._catalogue import Catalogue
 from .._errors import MXNetValueError
-from .._unsupported import NamesWhatItLacks
+from .._pickling import Pickled
 
 
-class Optimizer(NamesWhatItLacks):
+class Optimizer(Pickled):
     """A subclass defines `create_state` and `update`. Scripts' own call the private methods, whose names are MXNet's.
 
     >>> weight, sgd = mx.nd.ones(1), mx.optimizer.create("sgd", learning_rate=0.25)
@@ -23,6 +24,14 @@ class Optimizer(NamesWhatItLacks):
     opt_registry: ClassVar[Mapping[str, type]]
     register: ClassVar[Any]
     create_optimizer: ClassVar[Any]
+    param_dict: Mapping[Any, Any] = MappingProxyType({})
+
+    _PICKLED: ClassVar = {
+        "symbol_attributes": "_attributes",
+        "update_counts": "_index_update_count",
+        "state_count": "_states",
+    }
+    _UNPICKLED = ("param_dict",)  # as in MXNet, or a file of states would hold the weights too
 
     def __init__(
         self,

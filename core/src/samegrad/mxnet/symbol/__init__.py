@@ -56,6 +56,6 @@ __all__ = [
 _FUNCTIONS = {name: each for name, each in _operators.functions("", __name__).items() if name not in __all__}
 globals().update(_FUNCTIONS)
 __all__ += list(_FUNCTIONS)
-_operators.add_methods(_FUNCTIONS)
+_operators.add_methods(globals())
 
 __getattr__ = module_getattr(__name__)

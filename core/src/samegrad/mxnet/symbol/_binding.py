@@ -28,7 +28,7 @@ def bound(
         args = _with_labels(graph, args, context)
     arguments = _in_order(args, graph.arguments, "args")
     states = _in_order({} if aux_states is None else aux_states, graph.states, "aux_states")
-    return Executor(runner, context, arguments, states, gradients, requests)
+    return object.__new__(Executor)._bind(runner, context, arguments, states, gradients, requests)
 
 
 def allocated(

@@ -13,6 +13,7 @@ from .._operators import OPERATORS, Operation, Operator, exposed
 from ..attribute import scoped_attributes
 from ..name import chosen_name
 from ..ndarray._arithmetic import COMPARISONS
+from ..ndarray._methods import FLUENT
 from ._symbol import Symbol, entry_of
 
 # The operator for two symbols, for a symbol and a number, and for a number and a symbol. They also name the result.
@@ -85,7 +86,9 @@ def _arithmetic(kind: str, reflected: bool = False) -> Callable[[Symbol, Any], A
 
 
 def add_methods(free: Mapping[str, Callable[..., Symbol]]) -> None:
-    methods: dict[str, Any] = {name: each for name, each in free.items() if name.islower() and OPERATORS[name].slots}
+    methods: dict[str, Any] = {
+        name: free[name] for name in (*FLUENT, "broadcast_to", "expand_dims", "flatten", "squeeze")
+    }
     methods |= {"reshape": _reshape, "astype": free["cast"], "__abs__": free["abs"]}
     methods["__neg__"] = lambda self: self * -1.0
     for kind in ("add", "sub", "mul", "truediv", "mod", "pow"):

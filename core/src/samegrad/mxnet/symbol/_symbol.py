@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Symbol(NamesWhatItLacks):
-    """A computation that has no values yet. `_operators.py` gives it arithmetic, and a method for most operators.
+    """A computation that has no values yet. `_operators.py` gives it arithmetic, and MXNet's methods for operators.
 
     >>> net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, name="fc")
     >>> net.list_arguments(), net.infer_shape(data=(5, 3))[0]
@@ -37,8 +37,9 @@ class Symbol(NamesWhatItLacks):
     __array_priority__ = 1000.0
     __array_ufunc__ = None  # so that a NumPy number leaves a mixed operation to ours
 
-    def __init__(self, heads: Sequence[Entry] | None) -> None:
-        self._heads = tuple(heads or ())  # MXNet's pickles pass None, and then set the state
+    def __init__(self, handle: Sequence[Entry] | None) -> None:
+        """As in MXNet, `handle` is not for scripts. Its pickles pass None, and then set the state."""
+        self._heads = tuple(handle or ())
 
     if TYPE_CHECKING:
 
