@@ -72,7 +72,7 @@ def test_mxnet_runs_our_checkpoint_and_we_its_pickle(tmp_path, oracle):
 
         module = mx.mod.Module.load(prefix, 1)
         module.bind([("data", data.shape)], for_training=False)
-        return module.predict(data), pickle.dumps(module.symbol)
+        return module.predict(data), pickle.dumps(mx.model.FeedForward.load(prefix, 1))
 
     prefix, data = saved_classifier(tmp_path), noise(2, 3, 6, 6)
     output, pickled = oracle(predicted, prefix, data)
@@ -84,7 +84,9 @@ def test_mxnet_runs_our_checkpoint_and_we_its_pickle(tmp_path, oracle):
 
     (tmp_path / "pickle").write_bytes(pickled)
     with (tmp_path / "pickle").open("rb") as file:
-        assert Reader(file).load().tojson() == CLEAN
+        model = Reader(file).load()
+    assert model.symbol.tojson() == CLEAN
+    close(model.predict(data), output)
 
 
 def test_one_error_names_all_that_is_unsupported():

@@ -62,6 +62,11 @@ class Context(NamesWhatItLacks):
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """MXNet's pickles have the number of the type."""
+        self.device_type = state.get("device_type") or self.devtype2str[state["device_typeid"]]
+        self.device_id = state["device_id"]
+
     def __enter__(self) -> Context:
         _entered.set((*_entered.get(), self))
         return self
