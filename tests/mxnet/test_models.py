@@ -121,6 +121,19 @@ def test_initializers_follow_names_and_attributes():
     assert {name: values[name] for name in wanted} == {name: {value} for name, value in wanted.items()}
 
 
+def test_a_parameter_of_any_name_takes_any_initializer():
+    class Unregistered(mx.init.Initializer):
+        def _init_weight(self, name, arr):
+            arr[:] = 7
+
+    parameters = mx.gluon.ParameterDict(
+        {name: mx.gluon.Parameter(name, shape=1) for name in ("w", "fc_weight", "fc_bias")},
+        own=mx.gluon.Parameter("own_bias", shape=1, init=Unregistered()),
+    )
+    parameters.initialize(mx.init.Constant(2))
+    assert [each.data().asscalar() for each in parameters.values()] == [2, 2, 0, 7]
+
+
 @on_cpu_unless_full
 def test_loss_head_without_label_names_takes_any_batch_from_any_context(prefix, device):
     net, arguments, states = mx.model.load_checkpoint(prefix, 1)

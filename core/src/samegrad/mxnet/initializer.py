@@ -30,13 +30,17 @@ _RULES = {
 """The method for each ending of a name. Scripts override these methods, so their names are MXNet's."""
 
 
+def rule_for(name: str) -> str | None:
+    return next((method for ending, method in _RULES.items() if name.endswith(ending)), None)
+
+
 class InitDesc(str):
     """A parameter's name with its attributes, of which `__init__` overrides the initializer."""
 
-    attrs: Mapping[str, str]
+    attrs: Mapping[str, Any]
     global_init: Any
 
-    def __new__(cls, name: str, attrs: Mapping[str, str] | None = None, global_init: Any = None) -> Self:
+    def __new__(cls, name: str, attrs: Mapping[str, Any] | None = None, global_init: Any = None) -> Self:
         described = super().__new__(cls, name)
         described.attrs, described.global_init = attrs or {}, global_init
         return described
@@ -63,8 +67,7 @@ class Initializer(Pickled):
             if desc.attrs.get("__init__"):
                 create(desc.attrs["__init__"])._init_weight(desc, arr)
                 return
-        rule = next((method for ending, method in _RULES.items() if desc.endswith(ending)), "_init_default")
-        getattr(self, rule)(desc, arr)
+        getattr(self, rule_for(desc) or "_init_default")(desc, arr)
 
     def dumps(self) -> str:
         """The JSON from which `create` makes it again."""

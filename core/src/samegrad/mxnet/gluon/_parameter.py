@@ -136,8 +136,8 @@ class Parameter(Pickled):
         assert self._deferred is not None
         own, default, context = self._deferred
         array = zeros_of(Form(shape, dtype_of(self.dtype)), context)
-        attributes = {"__init__": own if isinstance(own, str) else own.dumps()} if own else {}
-        initializer.create(default)(initializer.InitDesc(self.name, attributes), array)
+        chosen = own or (None if initializer.rule_for(self.name) else default)  # any other name is a weight's
+        initializer.create(default)(initializer.InitDesc(self.name, {"__init__": chosen} if chosen else {}), array)
         self._adopt(array, context)
 
     @translating
