@@ -133,6 +133,24 @@ def test_leaves_that_add_to_one_supplied_buffer_lose_nothing(device, second, exp
 
 
 @pytest.mark.parametrize(
+    ("requests", "windows", "expected"),
+    [
+        (("write", "write"), (slice(2), slice(2)), [11, 22, 7, 7]),
+        (("write", "write"), (slice(2), slice(1, 3)), [1, 12, 20, 7]),
+        (("add", "write"), (slice(2), slice(1, 3)), [8, 12, 20, 7]),
+        (("write", "add"), (slice(2), slice(1, 3)), [1, 12, 27, 7]),
+        (("write", "add"), (slice(0, 4, 2), slice(1, 4, 2)), [1, 17, 2, 27]),
+    ],
+)
+def test_leaves_that_write_to_one_supplied_buffer_leave_their_sum(device, requests, windows, expected):
+    flat, x, y = tensor([7, 7, 7, 7]), tensor([0, 0]), tensor([0, 0])
+    for each, request, window in zip((x, y), requests, windows, strict=True):
+        each.attach_grad(request, buffer=flat[window])
+    run(lambda: x + y * 10, [1, 2])
+    assert_equal(flat, expected)
+
+
+@pytest.mark.parametrize(
     ("kind", "ask"),
     [
         (ValueError, lambda x: x.attach_grad("sum")),

@@ -32,11 +32,14 @@ def commit(totals: dict[Leaf, Total | None]) -> None:
         for grad in grads:
             writers.setdefault(grad.storage, []).append(grad)
         shared = _overlapping(writers.values())
-        stores = [
+        adding = [read_state(leaf, "req") == "add" for leaf in totals]
+        # Leaves that were given the same memory get their sum there, so it is cleared first and then all of them add.
+        stores = [_cleared(grad) for grad, adds in zip(grads, adding, strict=True) if not adds and grad in shared]
+        stores += [
             # A total can be a view of a head gradient, which can be one of the gradients to be written.
             store._replace(values=operations.copy(store.values)) if store.values.storage in writers else store
-            for (leaf, total), grad in zip(totals.items(), grads, strict=True)
-            for store in _stores(read_state(leaf, "req") == "add", total, grad, alone=grad not in shared)
+            for adds, total, grad in zip(adding, totals.values(), grads, strict=True)
+            for store in _stores(adds or grad in shared, total, grad, alone=grad not in shared)
         ]
         writes = [staged_scatter(*store) for store in stores]
 
@@ -55,13 +58,17 @@ def _stores(adds: bool, total: Total | None, grad: Array, alone: bool) -> Iterat
         return
     patches = [] if total is None else total.take_patches()
     if not adds:
-        yield _Store("scatter", operations.literal(0, grad.spec), (), grad)
+        yield _cleared(grad)
     for cluster in _clusters(patches, lambda patch: patch.window) if adds else [patches]:
         if adds and len(cluster) > 1:
             yield from _summed_first(cluster, grad)
         else:
             for window, indices, values in cluster:
                 yield _Store("scatter_add", values._array, indices, _part(grad, window))
+
+
+def _cleared(grad: Array) -> _Store:
+    return _Store("scatter", operations.literal(0, grad.spec), (), grad)
 
 
 def _overlapping(by_storage: Iterable[list[Array]]) -> set[Array]:
