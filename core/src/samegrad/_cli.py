@@ -129,7 +129,7 @@ def _show_devices(options: argparse.Namespace) -> int:
             memory = f"{info.memory / 2**30:.1f} GiB" if info.memory else "-"
             table.add_row(*map(Text, (str(device), info.description, memory, _described(info.dtypes))))
     console = Console(highlight=False, markup=False, emoji=False)
-    console.print(table if table.rows else "No device works. For the cpu: pip install samegrad-cpu")
+    console.print(table if table.rows else "No device works. For the cpu: pip install samegrad")
     for backend, failure in failures.items():
         # Unwrapped, so that the fix can be pasted.
         console.print(f"\n{backend} does not work: {failure.reason}\n  fix: {failure.fix}", soft_wrap=True)
