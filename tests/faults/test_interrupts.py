@@ -62,7 +62,9 @@ def test_at_a_chosen_moment_of_a_step(training, first_step, wanted, record_prope
             training.forget()
         checks, error = interrupted(training.step, moment)
         assert interceptor.get() is None  # a handler that saves the model runs while the traceback lives
-        return checks, error is not None
+        raised = error is not None
+        del error  # its traceback leads back to this frame, and would live on
+        return checks, raised
 
     for _ in range(1 if first_step else 3):
         count, _ = attempt(None)
