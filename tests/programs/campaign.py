@@ -31,8 +31,11 @@ def main(arguments=None):
     for seed in itertools.islice(itertools.count(options.first), options.count):
         if options.minutes is not None and time.monotonic() - start > 60 * options.minutes:
             break
-        trial = Trial(seed, options.mode, device)
+        count += 1
         try:
+            trial = Trial(seed, options.mode, device)
+            features.update(trial.features)
+            redrawn += trial.redrawn
             with warnings.catch_warnings(action="error"):  # such as that `jit` has given up compiling
                 error = trial.check()
         except Exception:
@@ -42,8 +45,6 @@ def main(arguments=None):
             worst[trial.dtype] = max(worst.get(trial.dtype, (0, seed)), (error, seed))
             if options.show:
                 print(trial, end="\n\n")
-        features.update(trial.features)
-        count, redrawn = count + 1, redrawn + trial.redrawn
         if count % 10_000 == 0:
             print(f"{count:,} programs so far, {len(failed)} failed", flush=True)
 

@@ -115,7 +115,11 @@ class _Writer(Expressions):
             self.statements(2 + self.below(5))
             # Every pass has this head, so it reaches a leaf.
             last = self.variables[-1]
-            self.bind([self.fresh(last.shape)], f"{last.name} * {self.fitted(self.pick(leaves), last.shape)}")
+            factor = self.fitted(self.pick(leaves), last.shape)
+            if self.chance(0.1):
+                self.features.add("stop_gradient")
+                factor = f"xp.stop_gradient({factor})"
+            self.bind([self.fresh(last.shape)], f"{last.name} * {factor}")
             results = [self.variables[-1], *self.shuffled(self.variables[-5:-1])[: 1 + self.below(2)]]
             self.emit(f"return {', '.join(x.name for x in results)}")
         self.lines += ["", *opening]
@@ -257,7 +261,11 @@ class _Writer(Expressions):
     def forbidden(self):
         tape = self.block.tape
         guarded = [x for x in self.variables if tape and x.memory.tape is tape and not x.detached]
-        repeating = [x for x in self.variables if any(n > 1 and not step for n, step in zip(x.shape, x.probe.strides))]  # noqa: B905
+        repeating = [
+            x
+            for x in self.variables
+            if any(n > 1 and not step for n, step in zip(x.shape, x.probe.strides, strict=True))
+        ]
         writable = [x for x in guarded if x.probe.flags.writeable and x.row_major]
         if repeating:
             self.refusal("broadcast", f"{self.pick(repeating).name}[...] = 1")

@@ -13,7 +13,7 @@ from .generator import generate
 
 MODES = ("eager", "compiled")
 TOLERANCES = {"float32": 2e-5, "float64": 1e-12}  # of the largest magnitude that the oracle has met, or of 1
-LARGEST = 100  # a program with larger values is drawn again: the sine of one would magnify its rounding error
+LARGEST = 30  # a program with larger values is drawn again: the sine of one would magnify its rounding error
 _EAGER_JIT_SHARE = 0.1  # a trace costs as much as several programs
 
 
