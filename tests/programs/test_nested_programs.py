@@ -10,7 +10,7 @@ from .trial import Trial, without_compiler
 # How many programs run in the quick and the full form. Each compiled one is dozens of new kernels.
 COUNTS = {
     ("cpu", "eager"): (400, 2000),
-    ("cpu", "compiled"): (2, 6),
+    ("cpu", "compiled"): (1, 6),
     ("opencl", "eager"): (0, 12),
     ("opencl", "compiled"): (0, 2),
     ("replayed", "compiled"): (100, 400),

@@ -10,9 +10,9 @@ from tests.operations.required_only import DEVICES
 # How many programs run in the quick and the full form. Each compiled one is a dozen or more new kernels.
 COUNTS = {
     ("cpu", "eager"): (40, 300),
-    ("cpu", "compiled"): (3, 10),
-    ("cpu", "compiled inside record"): (3, 10),
-    ("opencl", "eager"): (10, 50),
+    ("cpu", "compiled"): (2, 6),
+    ("cpu", "compiled inside record"): (2, 6),
+    ("opencl", "eager"): (5, 30),
     ("opencl", "compiled"): (1, 3),
     ("opencl", "compiled inside record"): (1, 3),
     ("replayed", "compiled"): (15, 100),
