@@ -68,3 +68,25 @@ def test_one_rank_may_work_on_after_the_others_have_finished():
 def test_the_user_may_start_and_finalize_mpi():
     done = job("MPI.Finalize()", "MPI.Finalize()", first="from mpi4py import MPI; barrier()")
     assert (done.returncode, done.stdout) == (0, "went on\n")
+
+
+@pytest.mark.full
+def test_threads_do_not_keep_a_job_alive_whose_ranks_have_all_failed():
+    done = job("1 / 0", first="barrier(); threading.Thread(target=time.sleep, args=[900]).start()")
+    assert done.returncode != 0
+    assert "rank 1 exited, by ZeroDivisionError" in done.stderr
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("first", ["from mpi4py import MPI; barrier()", "barrier(); from mpi4py import MPI"])
+def test_a_rank_that_finalizes_mpi_has_left(first):
+    done = job("try: 1 / 0\n    finally: MPI.Finalize()", first=first)
+    assert done.returncode != 0
+    assert "barrier cannot finish, because rank 1 exited" in done.stderr
+    assert "ZeroDivisionError" in done.stderr
+
+
+@pytest.mark.full
+def test_mpi4py_may_start_and_finalize_mpi():
+    done = job("pass", "pass", first="from mpi4py import MPI; barrier()")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "went on\n", "")

@@ -7,6 +7,7 @@ import math
 import os
 import signal
 import sys
+import threading
 import traceback
 from typing import Any, NamedTuple
 
@@ -85,11 +86,14 @@ def _join() -> _World:
     link = Transport(started[0])
     os.environ[_INHERITED] = f"{link.rank} {link.size} {_launcher.launched()!r}"
     atexit.register(_leave)
+    # MPI deletes this as `Finalize` begins, which would otherwise wait in silence for ranks that wait for this one.
+    key = link.mpi.Comm.Create_keyval(delete_fn=lambda *_: _leave(finalizing=True))
+    link.mpi.COMM_SELF.Set_attr(key, True)
     _watch_for_failure()
     return _World(link.rank, link.size, os.getpid(), link, finalizes=started[1])
 
 
-def _leave() -> None:
+def _leave(finalizing: bool = False) -> None:
     """Wait for the others to exit too. If they call a collective instead, it raises, and a second one ends the job."""
     global _left
     if _left or _world is None or _world.transport is None or _world.process != os.getpid():
@@ -97,9 +101,7 @@ def _leave() -> None:
     link, _left = _world.transport, True
     if link.mpi.Is_finalized():
         return
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):  # it may be closed or absent
-            stream.flush()
+    _flush()
     error = _uncaught()
     fault = None if error is None else traceback.format_exception_only(error)[0].strip()
     message = json.dumps({"call": EXIT, "fault": fault}).encode()
@@ -107,11 +109,24 @@ def _leave() -> None:
         for _ in range(2):
             messages = link.gather(message, math.inf if error is None else _SECONDS_TO_FAIL_TOGETHER)
             if all(json.loads(each)["call"] == EXIT for each in messages or ()):
-                if _world.finalizes:
+                if _world.finalizes and not finalizing:
                     link.mpi.Finalize()
                 return
     os.write(2, f"samegrad: ending the job, because rank {link.rank} has {'failed' if fault else 'exited'}\n".encode())
     link.mpi.COMM_WORLD.Abort(1)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):  # it may be closed or absent
+            stream.flush()
+
+
+def _abandon_threads() -> None:
+    """The launcher waits for a rank that has failed, and Python for threads that nothing will now tell to stop."""
+    if any(not thread.daemon and thread is not threading.main_thread() for thread in threading.enumerate()):
+        _flush()
+        os._exit(1)
 
 
 def _uncaught() -> BaseException | None:
@@ -128,9 +143,12 @@ def _watch_for_failure() -> None:
         report(kind, error, trace)
         if error is not _uncaught() or os.getpid() != process:
             return  # the program goes on, or is no rank
-        if _world is not None:
+        if _world is not None and _world.transport is not None:
             _leave()
-        elif _launcher.misses_exits() and _INHERITED not in os.environ:
+            timer = threading.Timer(_SECONDS_TO_FAIL_TOGETHER, _abandon_threads)
+            timer.daemon = True
+            timer.start()
+        elif _world is None and _launcher.misses_exits() and _INHERITED not in os.environ:
             atexit._run_exitfuncs()
             sys.stdout.flush()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
