@@ -10,6 +10,7 @@ import pytest
 
 import samegrad as sg
 import samegrad.nn.functional as F
+from samegrad._autograd import provenance
 from samegrad._compiler import eager_fusion
 from samegrad.contract import Layout
 from samegrad_cpu.compiled import libraries
@@ -49,6 +50,7 @@ def clear_bounded_caches():
         if type(x) is type(Layout.dense) and x.cache_info().maxsize:
             x.cache_clear()
     eager_fusion._scripts.clear()
+    del provenance._books.get()[-1][1:]
 
 
 def test_many_steps(training):
