@@ -131,9 +131,10 @@ def test_a_move_that_fails_changes_nothing():
 
 
 def test_a_tape_from_before_the_move_raises():
-    model = nn.Linear(1, 1)
+    model = nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1))
     with sg.record():
         y = model(sg.ones(1))
-    model.double()
-    with refused(RuntimeError, "no head reaches"):
+    model[0].double()
+    with refused(RuntimeError, "was moved to another device or dtype"):
         y.backward()
+    assert model[1].bias.grad.tolist() == [0]

@@ -159,6 +159,11 @@ def _needed(nodes: list[Node], targets: Collection[Node] | None, horizon: int) -
             if targets is None and read_state(node, "req") != "null":
                 ends.add(node)
                 needed.add(node)
+            elif targets is None and node.moved:
+                raise AutogradError(
+                    "a parameter was moved to another device or dtype after the head was computed from it; "
+                    "call the module's to() before the forward pass or after the backward pass"
+                )
         elif targets is None or node.serial >= horizon:
             needed.add(node)
     return ends, needed

@@ -57,7 +57,10 @@ def moved(tensors: Iterable[Tensor], device: Device | None, dtype: DType | None)
         twins.append((x, twin))
     for x, twin in twins:
         if isinstance(x, Parameter):
-            requests.attach_grad(x, "null")  # a tape from before must not commit to the old gradient unseen
+            leaf = requests.leaf_of(x)
+            if leaf is not None:
+                leaf.moved = True  # a tape from before must neither commit to the old gradient nor drop its total
+            requests.attach_grad(x, "null")
             x._array, x._node = twin._array, twin._node
     return {id(x): twin for x, twin in twins if not isinstance(x, Parameter)}
 
