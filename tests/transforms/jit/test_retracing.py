@@ -1,5 +1,6 @@
 """A compiled function is traced again exactly when a trace no longer stands for the call."""
 
+import contextvars
 import copy
 import pickle
 import types
@@ -54,6 +55,18 @@ def test_the_default_device():
     with sg.default_device("cpu"):
         assert make().device is sg.device("cpu")
     assert make().device is here
+
+
+def test_a_function_that_sets_the_default_device():
+    here = sg.device()
+    choose = sg.jit(lambda: sg.set_default_device(here))
+    for _ in range(2):
+        fresh = contextvars.Context()  # in which no `with` block has chosen a device
+        try:
+            fresh.run(choose)
+            assert fresh.run(sg.device) is here
+        finally:
+            sg.set_default_device(None)
 
 
 @story

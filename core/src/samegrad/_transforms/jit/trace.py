@@ -19,6 +19,7 @@ from ..._autograd.tensor import Tensor
 from ..._compiler.host_state import Assignment, Touch, answer_to
 from ..._compiler.routine import Routine
 from ..._compiler.tracing import Tracer
+from ..._devices import selection
 from ...contract import Layout
 from ...contract.errors import IndexingError
 from .. import trees
@@ -40,7 +41,8 @@ _Effect = tuple[int, str | None, Any]
 class Trace:
     """Making one runs the Python function and changes no tensor. Only `run` does.
 
-    `reusable` is false if the function stored a new tensor somewhere, which no program can do again.
+    `reusable` is false if the function stored a new tensor somewhere or set the default device, which no program can
+    do again.
     """
 
     def __init__(
@@ -53,7 +55,7 @@ class Trace:
         compiler: Compiler,
     ) -> None:
         self._name = name
-        tracer = Tracer(provenance.locate)
+        tracer, default = Tracer(provenance.locate), selection.chosen_default()
         self.questions, tracer.answers = tracer.questions, call.answers
         # In a context of its own, so that no interrupt can leave the caller's one tracing.
         draftsman = contextvars.copy_context().run(self._follow, function, call, keywords, reach, tracer, compiler)
@@ -63,7 +65,7 @@ class Trace:
         self._blueprint = draftsman.complete()
         bindings = [] if reach is None else reach.bindings(lambda x: x._array.storage in tracer.captured)
         self.conditions.watch(bindings)
-        self.reusable = not self._shells and all(map(Binding.holds, bindings))
+        self.reusable = not self._shells and all(map(Binding.holds, bindings)) and selection.chosen_default() is default
 
         fed = [buffer for _, buffer in tracer.on_host if buffer is not None]
         supplied = [*self._arguments, *tracer.captured.values(), *fed]
