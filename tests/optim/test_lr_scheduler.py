@@ -180,10 +180,29 @@ def test_a_compiled_function_cannot_fix_the_state_of_a_schedule():
         schedule.get_last_lr,
         schedule.state_dict,
         lambda: (optimizer.param_groups[0]["lr"], schedule.step()),
+        lambda: (schedule.step(), optimizer.param_groups[0]["lr"]),
     ):
         with refused(sg.TraceError, "outside the jit function"):
             sg.jit(function)()
     assert schedule.last_epoch == 0
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_compiled_function_cannot_fix_a_momentum_that_a_schedule_moves(chained):
+    x = sg.ones(1)
+    x.attach_grad()
+    x.grad[...] = 1
+    optimizer = sg.optim.SGD([x], momentum=0.5)
+    schedule = lr_scheduler.CyclicLR(optimizer, 0.1, 1, 2, base_momentum=0)
+    schedule = lr_scheduler.ChainedScheduler([schedule]) if chained else schedule
+    for function in (
+        lambda: (optimizer.param_groups[0]["momentum"], schedule.step()),
+        lambda: (schedule.step(), optimizer.param_groups[0]["momentum"]),
+        lambda: (schedule.step(), optimizer.step()),  # which would not know whether it has a momentum
+    ):
+        with refused(sg.TraceError, "momentum"):
+            sg.jit(function)()
+    assert (schedule.last_epoch, x.item()) == (0, 1)
 
 
 def test_a_step_past_the_end_changes_nothing():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -36,7 +36,7 @@ class Interceptor(Protocol):
     def feed(self, supply: Callable[[], Array], spec: Spec) -> Array:
         """Return an array that stands for whatever `supply` returns when the time comes."""
 
-    def effect(self, action: Callable[[], None]) -> None:
+    def effect(self, action: Callable[[], None], changes: Iterable[tuple[object, str]]) -> None:
         """Take an action on the host that must keep its order among the feeds."""
 
     def to_host(self, x: Array) -> NDArray[Any]:
@@ -138,10 +138,13 @@ def fence() -> None:
         active.fence()
 
 
-def effect(action: Callable[[], None]) -> None:
-    """Change what later feeds supply: a compiled function does it again on every call."""
+def effect(action: Callable[[], None], changes: Iterable[tuple[object, str]] = ()) -> None:
+    """Change what later feeds supply: a compiled function does it again on every call.
+
+    A trace cannot then `read_state` the attributes that it `changes`, since guards are checked before any effect.
+    """
     active = interceptor.get()
     if active is None:
         action()
     else:
-        active.effect(action)
+        active.effect(action, changes)

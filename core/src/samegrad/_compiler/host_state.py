@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from .._arrays.interception import intercepted_by
 from ..contract import Buffer
+from .origins import untraceable
 
 _BY_VALUE = (bool, int, float, str, tuple)
 
@@ -51,8 +52,9 @@ class HostState:
         self.journal: list[Assignment | Touch] = []
         self.questions: list[tuple[Callable[[], Any], Any]] = []  # each with the answer that the trace holds for
         self.answers: list[Any] = []  # those that this call has had, perhaps while it was looking for a trace
-        # Both hold the owners, so that no id is used again.
+        # All hold the owners, so that no id is used again.
         self._known: dict[tuple[int, str], tuple[object, Any]] = {}
+        self._unsettled: dict[tuple[int, str], object] = {}
         self._adopted: dict[int, object] = {}
 
     def adopt(self, owner: object) -> None:
@@ -61,6 +63,11 @@ class HostState:
     def is_new(self, owner: object) -> bool:
         return id(owner) in self._adopted
 
+    def unsettle(self, owner: object, name: str) -> None:
+        """From here on, only a run knows this attribute."""
+        self._known.pop((id(owner), name), None)
+        self._unsettled[id(owner), name] = owner
+
     def peek_state(self, owner: object, name: str) -> tuple[bool, Any]:
         known = self._known.get((id(owner), name))
         return (self.is_new(owner), getattr(owner, name)) if known is None else (True, known[1])
@@ -68,6 +75,10 @@ class HostState:
     def read_state(self, owner: object, name: str) -> Any:
         settled, value = self.peek_state(owner, name)
         if not settled:
+            if (id(owner), name) in self._unsettled:
+                raise untraceable(
+                    f"depends on the {name} that a schedule has just set", "step the schedule outside the jit function"
+                )
             self._known[id(owner), name] = owner, value
             self.guards.append(Guard(owner, name, value))
         return value
@@ -90,4 +101,5 @@ class HostState:
         self.guards.clear()
         self.journal.clear()
         self._known.clear()
+        self._unsettled.clear()
         self._adopted = dict.fromkeys(self._adopted)

@@ -1,7 +1,7 @@
 """Write down the kernel calls of a function instead of running them."""
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from numpy.typing import NDArray
@@ -100,7 +100,9 @@ class Tracer(HostState):
         self.on_host.append((supply, self._buffers[weakref.ref(storage)]))
         return storage
 
-    def effect(self, action: Callable[[], None]) -> None:
+    def effect(self, action: Callable[[], None], changes: Iterable[tuple[object, str]]) -> None:
+        for owner, name in changes:
+            self.unsettle(owner, name)
         self.on_host.append((action, None))
 
     def to_host(self, x: Array) -> NDArray[Any]:

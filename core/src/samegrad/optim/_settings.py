@@ -68,7 +68,12 @@ class Settings(MutableMapping[str, Any]):
 def is_nonzero(settings: Settings, key: str) -> bool:
     """A compiled step traces again when the answer changes, but not when only the number does."""
     settled, value = peek_state(settings._values, key)
-    return may_be_nonzero(value) if settled else bool(read_state(settings._values, _NONZERO + key))
+    return may_be_nonzero(value) if settled else bool(read_state(settings._values, switch(key)))
+
+
+def switch(key: str) -> str:
+    """The name under which a trace guards what `is_nonzero` answers."""
+    return _NONZERO + key
 
 
 def coefficient(settings: Settings, key: str, spec: Spec, derive: Derivation | None = None) -> Array:

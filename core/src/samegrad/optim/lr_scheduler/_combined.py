@@ -24,6 +24,12 @@ class _Combined(LRScheduler):
             raise InvalidValueError(f"all the schedules of a {type(self).__name__} must have its optimizer")
         self._attach(optimizer, 0)
 
+    def _keys(self) -> set[str]:
+        return {key for part in self._schedulers for key in part._keys()}
+
+    def _may_switch(self) -> bool:
+        return any(part._may_switch() for part in self._schedulers)
+
     def _rewind(self) -> None:
         super()._rewind()
         for part in self._schedulers:

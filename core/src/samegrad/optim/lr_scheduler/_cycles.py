@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..._arrays.interception import peek_state
 from ...contract.errors import InvalidValueError
 from .._optimizer import Optimizer
+from .._settings import may_be_nonzero
 from ._arguments import amount, choice, count, function, per_group
 from ._scheduler import LRScheduler
 
@@ -75,6 +77,13 @@ class _WithMomentum(LRScheduler):
     def _height(self) -> float:
         """Where the momentum is at `last_epoch`: 0 at its most, and 1 at its least."""
         raise NotImplementedError
+
+    def _keys(self) -> set[str]:
+        return {"lr", "momentum", "betas"} if self.cycle_momentum else {"lr"}
+
+    def _may_switch(self) -> bool:
+        now = [peek_state(group._values, "momentum")[1] for group in self.optimizer.param_groups]
+        return self.cycle_momentum and not all(map(may_be_nonzero, [*now, *self.base_momentums, *self.max_momentums]))
 
     def _changes(self, resumes: bool) -> list[dict[str, Any]]:
         changes = super()._changes(resumes)

@@ -11,6 +11,7 @@ from ...contract.errors import InvalidValueError
 from .._optimizer import Optimizer
 from .._pickling import VERSION_KEY, Versioned
 from .._saving import key_faults, refuse_faults
+from .._settings import switch
 from ._arguments import checked_optimizer, count
 
 _PER_GROUP = ("base_lrs", "max_lrs", "min_lrs", "base_momentums", "max_momentums", "_last_lr")
@@ -75,6 +76,14 @@ class LRScheduler(Versioned):
         """What to set in each group. `resumes` says that the optimizer comes from a run that has got this far."""
         return [{"lr": lr} for lr in self.get_lr()]
 
+    def _keys(self) -> set[str]:
+        """The settings that a step may change."""
+        return {"lr"}
+
+    def _may_switch(self) -> bool:
+        """Whether a step may turn the momentum on or off."""
+        return False
+
     def _advance(self, resumes: bool = False) -> None:
         self.last_epoch += 1
         try:
@@ -102,10 +111,16 @@ class LRScheduler(Versioned):
         """Act now, or have a compiled function act on each call, so that no count or rate is fixed in its trace."""
         if self._is_current():
             action()
-        elif any(peek_state(group._values, "lr")[0] for group in self.optimizer.param_groups):
-            raise untraceable("steps a schedule after the rate was read or set", "do one outside the jit function")
-        else:
-            effect(action)
+            return
+        owners = [group._values for group in self.optimizer.param_groups]
+        changes = [(owner, key) for owner in owners for key in sorted(self._keys())]
+        for owner, key in changes:
+            if peek_state(owner, key)[0]:
+                what = "rate" if key == "lr" else "momentum"
+                raise untraceable(
+                    f"steps a schedule after the {what} was read or set", "do one outside the jit function"
+                )
+        effect(action, changes + [(owner, switch("momentum")) for owner in owners if self._may_switch()])
 
     def _is_current(self) -> bool:
         """In a trace it is not, unless it was made there."""
