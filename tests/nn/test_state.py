@@ -138,3 +138,21 @@ def test_a_tape_from_before_the_move_raises():
     with refused(RuntimeError, "was moved to another device or dtype"):
         y.backward()
     assert model[1].bias.grad.tolist() == [0]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, sg.jit], ids=["eager", "compiled"])
+@pytest.mark.parametrize("moves", [[smallest.DEVICE], [sg.float64, sg.float32]], ids=["away", "back"])
+def test_a_view_from_before_the_move_raises(wrap, moves):
+    model = nn.Linear(2, 1, device="cpu")
+    view = model.weight.T
+    for target in moves:
+        model.to(target)
+    with sg.record():
+        heads = [wrap(lambda: view[1])(), wrap(lambda x: x[1])(view)]
+    for head in heads:
+        with refused(RuntimeError, "take it again"):
+            head.backward()
+    backward = wrap(lambda x: x.backward())
+    backward(model.weight.T)
+    with refused(RuntimeError, "take it again"):
+        backward(view)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import weakref
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -128,12 +129,13 @@ def dead_end(node: Node) -> AutogradError:
 class Leaf(Node):
     """A request for a gradient. `req`, `grad` and `flag` are state on the host: use `read_state` and `write_state`."""
 
-    __slots__ = ("__weakref__", "flag", "grad", "moved", "req")
+    __slots__ = ("__weakref__", "flag", "grad", "left", "moved", "req")
 
     def __init__(self, req: GradReq, grad: Tensor, fresh: bool = False) -> None:
         super().__init__(())
         self.req = req
         self.grad = grad
+        self.left: tuple[weakref.ref[Array], ...] = ()  # the storages from which its tensor has moved
         self.moved = False  # whether its tensor has since got other memory, and a new leaf with it
         self.flag = WriteFlag(grad._array, fresh)  # lowered means that the gradient is stale
         adopt(self)

@@ -108,6 +108,8 @@ def source(x: Tensor, floor: int) -> tuple[Node | None, Spec, Layout | None]:
     node, spec = root._node, root._array.spec
     if node is None or node.serial < floor:
         return None, spec, window
+    if type(node) is Leaf and node.left and any(ref() is x._array.storage for ref in node.left):
+        return Dead("a view of a parameter was taken before its module's to() moved it; take it again"), spec, window
     refill = node.refill
     if refill is not None:
         if node.parents is None or refill.freed:

@@ -84,7 +84,8 @@ class Arguments:
         if place is None:
             self.region_of.append(None)
             root, window = views.locate(x, strict=False)
-            return root._array, window, layout, x._window and tuple([id(ref()) for ref, _ in x._window.via])
+            via = x._window and (storage, *[id(ref()) for ref, _ in x._window.via])
+            return root._array, window, layout, via
         self.region_of.append(len(self.regions))
         if layout.strides == spec.dense.strides:
             self.regions.append((storage, layout.offset, spec.size))
@@ -102,9 +103,12 @@ class Arguments:
             root, _ = views.locate(x)
         except AutogradError:
             return None
-        if not root._array.layout.is_dense or (root._node is not None and root._node.serial < self._floor):
+        node = root._node
+        if not root._array.layout.is_dense or (node is not None and node.serial < self._floor):
             return None
-        return "view", root._node is None
+        if node is not None and x._array.storage is not root._array.storage:  # a parameter that has moved since
+            return None
+        return "view", node is None
 
     def _add_region(self, storage: Array, start: int, stop: int) -> None:
         self.regions.append((storage, start, stop - start))

@@ -1,5 +1,6 @@
 """Move the tensors of a module to another device or dtype: all of them, or if that fails, none."""
 
+import weakref
 from collections import Counter
 from collections.abc import Iterable
 
@@ -58,7 +59,8 @@ def moved(tensors: Iterable[Tensor], device: Device | None, dtype: DType | None)
     for x, twin in twins:
         if isinstance(x, Parameter):
             leaf = requests.leaf_of(x)
-            if leaf is not None:
+            if leaf is not None and isinstance(twin._node, Leaf):
+                twin._node.left = (*[ref for ref in leaf.left if ref() is not None], weakref.ref(x._array.storage))
                 leaf.moved = True  # a tape from before must neither commit to the old gradient nor drop its total
             requests.attach_grad(x, "null")
             x._array, x._node = twin._array, twin._node
