@@ -179,6 +179,7 @@ def test_a_compiled_function_cannot_fix_the_state_of_a_schedule():
     for function in (
         schedule.get_last_lr,
         schedule.state_dict,
+        lambda: schedule.last_epoch,
         lambda: (optimizer.param_groups[0]["lr"], schedule.step()),
         lambda: (schedule.step(), optimizer.param_groups[0]["lr"]),
     ):

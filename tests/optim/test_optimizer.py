@@ -245,3 +245,12 @@ def test_a_copy_of_a_group_is_its_own_and_a_plain_dict_is_no_group():
 def test_clipping_warns_of_an_iterator_that_was_used_up():
     with pytest.warns(RuntimeWarning, match="nothing is clipped"):
         sg.nn.utils.clip_grad_norm_(iter([]), 1)
+
+
+def test_a_compiled_function_cannot_remove_state():
+    x = sg.nn.Parameter(sg.ones(1))
+    state = sg.optim.SGD([x], momentum=0.5).state
+    for remove in (state.clear, state.popitem, lambda: state.pop(x), lambda: state.__delitem__(x), state[x].clear):
+        with refused(sg.TraceError, "removes some of an optimizer's state"):
+            sg.jit(remove)()
+    assert list(state[x]) == ["momentum_buffer"]

@@ -101,6 +101,11 @@ def adopt(owner: object) -> None:
         active.adopt(owner)
 
 
+def is_current(owner: object) -> bool:
+    """Whether plain Python may read and change an owner of such state: in a trace, only one that was made there."""
+    return peek_state(owner, "__class__")[0]
+
+
 def write_state(owner: object, name: str, value: Any) -> None:
     """Write the library's own state on the host. In a trace this is replayed after each run."""
     active = interceptor.get()

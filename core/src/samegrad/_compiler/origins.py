@@ -6,6 +6,8 @@ from types import FrameType
 
 from ..contract.errors import TraceError
 
+_NOT_THE_USERS = ("samegrad", "numpy", "collections", "_collections_abc")  # the last two lend methods to its dicts
+
 
 class Origin(str):
     """Where a kernel call came from, as a message says it.
@@ -32,9 +34,9 @@ def running_line() -> Origin:
 
 
 def users_line() -> str:
-    """The innermost line on the stack that is neither samegrad's nor NumPy's, as `file:line (code)`."""
+    """The innermost line on the stack that is the user's own, as `file:line (code)`."""
     frame: FrameType = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("samegrad", "numpy"):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THE_USERS:
         frame = frame.f_back
     file, line = frame.f_code.co_filename, frame.f_lineno
     code = linecache.getline(file, line).strip()

@@ -29,6 +29,7 @@ class Optimizer(Versioned):
         self.param_groups: list[Settings] = []
         self.state = States()
         adopt(self)
+        adopt(self.state)
         listed = _listed(params)
         if not listed:
             raise InvalidValueError("the optimizer got no parameters")

@@ -5,8 +5,9 @@ from typing import Any
 
 from .._arrays import operations
 from .._arrays.array import Array, Spec
-from .._arrays.interception import feed, peek_state, read_state, write_state
+from .._arrays.interception import feed, is_current, peek_state, read_state, write_state
 from .._autograd.tensor import Tensor
+from .._compiler.origins import untraceable
 from .._functions.operands import is_number, number
 
 _NONZERO = "nonzero "
@@ -47,6 +48,7 @@ class Settings(MutableMapping[str, Any]):
         write_state(self._values, key, value)
 
     def __delitem__(self, key: str) -> None:
+        check_removal(self._values)
         del vars(self._values)[key]
 
     def __iter__(self) -> Iterator[str]:
@@ -63,6 +65,12 @@ class Settings(MutableMapping[str, Any]):
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         vars(self._values).update(values)
+
+
+def check_removal(owner: object) -> None:
+    """A compiled function replays assignments, but no removal."""
+    if not is_current(owner):
+        raise untraceable("removes some of an optimizer's state", "zero it in place, or do it outside the jit function")
 
 
 def is_nonzero(settings: Settings, key: str) -> bool:

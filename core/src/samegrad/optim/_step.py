@@ -8,7 +8,7 @@ from .._arrays.array import Array, Spec, spec_of
 from .._autograd.tensor import Tensor, checked_tensor, wrap
 from ..contract import dtypes
 from ..contract.errors import InvalidValueError
-from ._settings import Derivation, Settings, coefficient, conformed
+from ._settings import Derivation, Settings, check_removal, coefficient, conformed
 from ._update import Update, computed_spec
 
 _Shared = TypeVar("_Shared")
@@ -22,6 +22,22 @@ class States(dict[Tensor, Settings]):
 
     def __missing__(self, parameter: Tensor) -> Settings:
         return self.setdefault(parameter, Settings({}))
+
+    def __delitem__(self, parameter: Tensor) -> None:
+        check_removal(self)
+        super().__delitem__(parameter)
+
+    def clear(self) -> None:
+        check_removal(self)
+        super().clear()
+
+    def pop(self, parameter: Tensor, /, *default: Any) -> Any:
+        check_removal(self)
+        return super().pop(parameter, *default)
+
+    def popitem(self) -> tuple[Tensor, Settings]:
+        check_removal(self)
+        return super().popitem()
 
 
 class Step(Update):

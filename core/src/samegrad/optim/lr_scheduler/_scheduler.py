@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from ..._arrays.interception import adopt, effect, peek_state
+from ..._arrays.interception import adopt, effect, is_current, peek_state
 from ..._compiler.origins import untraceable
 from ..._functions.operands import is_number
 from ...contract.errors import InvalidValueError
@@ -38,6 +38,17 @@ class LRScheduler(Versioned):
         self.base_lrs: list[float] = [group.setdefault("initial_lr", group["lr"]) for group in groups]
         self._attach(optimizer, last_epoch)
         self._advance(resumes=last_epoch >= 0)
+
+    @property
+    def last_epoch(self) -> int:
+        """How many steps the schedule has taken."""
+        self._require_current()
+        epoch: int = vars(self)["last_epoch"]
+        return epoch
+
+    @last_epoch.setter
+    def last_epoch(self, epoch: int) -> None:
+        vars(self)["last_epoch"] = epoch
 
     def get_lr(self) -> list[float]:
         """The rate of each group for `last_epoch`. Only the schedule itself should call this."""
@@ -109,7 +120,7 @@ class LRScheduler(Versioned):
 
     def _on_each_call(self, action: Callable[[], None]) -> None:
         """Act now, or have a compiled function act on each call, so that no count or rate is fixed in its trace."""
-        if self._is_current():
+        if is_current(self):
             action()
             return
         owners = [group._values for group in self.optimizer.param_groups]
@@ -122,12 +133,8 @@ class LRScheduler(Versioned):
                 )
         effect(action, changes + [(owner, switch("momentum")) for owner in owners if self._may_switch()])
 
-    def _is_current(self) -> bool:
-        """In a trace it is not, unless it was made there."""
-        return peek_state(self, "last_epoch")[0]
-
     def _require_current(self) -> None:
-        if not self._is_current():
+        if not is_current(self):
             raise untraceable("uses the state of a schedule", "do it outside the jit function")
 
     def _reaches(self) -> list[Optimizer]:
