@@ -38,6 +38,6 @@ KERNEL_TOLERANCES = {
 }
 """The other kernels are exact. Where terms can cancel, the error is relative to the sum of their magnitudes.
 
-`matmul` and the convolutions may keep one running total. They are held to the table for the sums of up to a few
-thousand terms that the conformance suite tries, and the error of a longer one may grow in proportion.
+`matmul` and the convolutions may keep one running total. They are held to the table for sums of up to 512 terms and
+for those that the conformance suite tries, and the error of a longer one may grow in proportion.
 """
