@@ -16,7 +16,7 @@ SPACES = (sg, F, sg.nn.init, sg.nn.utils, sg.random, sg.distributed)
 PUBLIC = {f"{space.__name__}.{name}": getattr(space, name) for space in SPACES for name in space.__all__}
 PUBLIC = {name: member for name, member in PUBLIC.items() if inspect.isfunction(member) or member is sg.Tensor}
 PUBLIC["samegrad.optim.SGD"] = sg.optim.SGD
-PUBLIC |= {f"samegrad.nn.{name}": member for name, member in vars(sg.nn).items() if inspect.isclass(member)}
+PUBLIC |= {f"samegrad.nn.{name}": x for name in sg.nn.__all__ if inspect.isclass(x := getattr(sg.nn, name))}
 
 
 def examples():

@@ -16,10 +16,11 @@ from .calculus import State, Vector
 class Memory:
     """For a leaf, `grads` lists what its gradient may be: two things if it is open whether a pass has reached it."""
 
-    __slots__ = ("grads", "leaf", "request", "vector")
+    __slots__ = ("grads", "leaf", "request", "vector", "whole")
 
     def __init__(self, vector):
         self.vector, self.leaf = vector, None
+        self.whole = True  # or else it stands for a view of more memory, which no write through it can refill
 
 
 class Tensor:
@@ -61,7 +62,7 @@ class Tensor:
         sources = np.arange(size)
         sources[places.ravel()] = np.arange(size, size + places.size)
         new = value.read(places.shape)
-        refills = key is ... and places.size == size
+        refills = key is ... and places.size == size and memory.whole
         with calculus.recording(State.recording or not refills):  # what is not overwritten keeps its tape
             memory.vector = calculus.take(calculus.join(old, new), sources)
         memory.vector.loose = True

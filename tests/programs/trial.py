@@ -64,7 +64,7 @@ class Trial:
         with np.errstate(all="ignore"):
             self.truth = self._run(
                 oracle,
-                lambda values, layout, dirt=False: _dirt(values) if dirt else oracle.asarray(values),
+                _oracles_tensor,
                 lambda *leaves: [_Possible(x.memory.grads) for x in leaves],
                 lambda reason: lambda statement: None,
                 lambda x: x.numpy(),
@@ -125,10 +125,12 @@ class _Possible(list):
         return self
 
 
-def _dirt(values):
-    """A gradient's prior values, which may be NaN and so must not count among those that the oracle has met."""
+def _oracles_tensor(values, layout, dirt=False):
+    """A gradient's prior values are `dirt`, which may be NaN and so must not count among those that it has met."""
     x = oracle.asarray(values)
-    calculus.State.computed.pop()
+    x.memory.whole = layout != "strided"
+    if dirt:
+        calculus.State.computed.pop()
     return x
 
 
