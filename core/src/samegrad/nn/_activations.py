@@ -15,9 +15,9 @@ from .._functions import elementary
 from .._functions.choosing import where
 from .._functions.elementary import exp, expm1
 from .._functions.operands import FLOATS, NUMBERS, number, promoted, single, widened
+from .._functions.settings import one_of
 from .._functions.special import erf
 from ..contract.errors import InvalidValueError
-from ._arguments import one_of
 from ._steps import compute, update
 
 _ROOT_HALF, _DENSITY = math.sqrt(0.5), 1 / math.sqrt(2 * math.pi)

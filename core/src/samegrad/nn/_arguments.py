@@ -1,12 +1,12 @@
 """Check the arguments that many layers share."""
 
-from collections.abc import Collection
 from typing import Any
 
 from .._arrays import layouts
 from .._autograd.linear import as_dtype
 from .._autograd.tensor import Tensor
 from .._functions.operands import number
+from .._functions.settings import count
 from ..contract.errors import InvalidValueError
 
 
@@ -18,13 +18,6 @@ def refuse(name: str, value: object, default: object, advice: str) -> None:
     """Raise unless the argument has its default, so that it is never ignored."""
     if value is not default and value != default:
         raise UnsupportedError(f"{name}={value!r} is not supported; {advice}")
-
-
-def count(value: Any, what: str, least: int = 0) -> int:
-    checked = layouts.integer(value, what)
-    if checked < least:
-        raise InvalidValueError(f"{what} must be at least {least}, not {checked}")
-    return checked
 
 
 def per_axis(value: Any, axes: int, what: str, least: int = 1) -> tuple[int, ...]:
@@ -47,13 +40,6 @@ def not_negative(value: Any, what: str) -> float:
     if not checked >= 0:
         raise InvalidValueError(f"{what} must be at least 0, not {value}")
     return checked
-
-
-def one_of(value: Any, choices: Collection[str], what: str) -> str:
-    if not isinstance(value, str) or value not in choices:
-        *others, last = map(repr, choices)
-        raise InvalidValueError(f"{what} must be {', '.join(others)} or {last}, not {value!r}")
-    return value
 
 
 def batched(x: Tensor, axes: int, name: str) -> Tensor:

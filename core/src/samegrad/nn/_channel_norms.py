@@ -11,9 +11,10 @@ from .._autograd.tape import pause
 from .._autograd.tensor import Tensor, checked_tensor
 from .._functions.elementary import sqrt
 from .._functions.operands import FLOATS, number, placed, promoted, widened
+from .._functions.settings import count
 from ..contract import Shape, dtypes
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._arguments import count, not_negative
+from ._arguments import not_negative
 from ._standardizing import Standardizing
 from ._steps import compute, update
 

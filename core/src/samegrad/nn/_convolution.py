@@ -4,9 +4,10 @@ from .._arrays.layouts import ShapeLike
 from .._autograd.linear import reshape
 from .._autograd.tensor import Tensor
 from .._functions.operands import FLOATS, promoted, widened
+from .._functions.settings import count, one_of
 from ..contract import Shape
 from ..contract.errors import InvalidValueError
-from ._arguments import batched, count, like_input, one_of, per_axis
+from ._arguments import batched, like_input, per_axis
 from ._correlation import convolved, transposed_for_input
 from ._windows import Windows, sliding
 

@@ -7,8 +7,9 @@ from .._autograd.tape import recording
 from .._autograd.tensor import Tensor, checked_tensor, wrap
 from .._functions.choosing import where
 from .._functions.operands import placed
+from .._functions.settings import count
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._arguments import count, refuse
+from ._arguments import refuse
 
 
 def embedding(

@@ -13,11 +13,12 @@ from .._functions.arithmetic import log
 from .._functions.choosing import clip, where
 from .._functions.elementary import exp, log1p
 from .._functions.operands import FLOATS, number, promoted, widened
+from .._functions.settings import one_of
 from ..contract import DType
 from ..contract.errors import InvalidTypeError, InvalidValueError
 from ..random import _require
 from ._activations import logsigmoid
-from ._arguments import not_negative, one_of
+from ._arguments import not_negative
 from ._steps import compute, update
 
 _REDUCTIONS = ("mean", "sum", "none")

@@ -6,8 +6,8 @@ from .._arrays import layouts
 from .._autograd.tensor import Tensor
 from .._functions.operands import single
 from .._functions.padding import pad as pad_all_axes
+from .._functions.settings import one_of
 from ..contract.errors import InvalidValueError
-from ._arguments import one_of
 
 _MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 

@@ -11,9 +11,10 @@ from .._autograd.linear import as_dtype, reshape
 from .._autograd.tensor import Tensor, wrap
 from .._functions.conversion import asarray
 from .._functions.operands import FLOATS, single, widened
+from .._functions.settings import count
 from ..contract.errors import InvalidValueError
 from . import _pools
-from ._arguments import batched, count, like_input, per_axis
+from ._arguments import batched, like_input, per_axis
 from ._windows import Windows, sliding
 
 

@@ -14,10 +14,11 @@ from .._autograd.tensor import Tensor
 from .._functions.conversion import asarray
 from .._functions.indexing import take
 from .._functions.operands import FLOATS, ORDERED, number, single, widened
+from .._functions.settings import one_of
 from ..contract import Shape
 from ..contract.errors import InvalidValueError
 from ._adaptive_pooling import adaptive_mean
-from ._arguments import one_of, per_axis
+from ._arguments import per_axis
 
 _Floats = NDArray[Any]
 

@@ -10,9 +10,10 @@ from .._autograd.tape import pause
 from .._autograd.tensor import Tensor, checked_tensor
 from .._functions.conversion import asarray
 from .._functions.operands import number
+from .._functions.settings import one_of
 from ..contract import Shape
 from ..contract.errors import InvalidTypeError, InvalidValueError
-from ._arguments import one_of, refuse
+from ._arguments import refuse
 
 __all__ = [
     "calculate_gain",

@@ -3,8 +3,9 @@
 from ..._arrays.promotion import DTypeLike
 from ..._autograd.tensor import Tensor
 from ..._devices.selection import DeviceLike
+from ..._functions.settings import count
 from .. import functional as F
-from .._arguments import UnsupportedError, count
+from .._arguments import UnsupportedError
 from ..init import constant_
 from .delegating import Delegating
 from .weighted import Weighted

@@ -9,11 +9,12 @@ from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices.selection import DeviceLike
 from ..._functions.choosing import where
 from ..._functions.operands import widened
+from ..._functions.settings import count
 from ...contract import Shape
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .. import functional as F
 from .. import init
-from .._arguments import count, fraction, refuse
+from .._arguments import fraction, refuse
 from .._attention import attention_weights, score_bias
 from .linear import Linear
 from .weighted import Weighted

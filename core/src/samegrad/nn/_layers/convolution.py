@@ -7,10 +7,11 @@ from ..._arrays.layouts import ShapeLike
 from ..._arrays.promotion import DTypeLike
 from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices.selection import DeviceLike
+from ..._functions.settings import count, one_of
 from ...contract import Shape
 from ...contract.errors import InvalidValueError
 from .. import functional as F
-from .._arguments import batched, count, one_of, per_axis, refuse
+from .._arguments import batched, per_axis, refuse
 from .._convolution import convolve, convolve_transposed, margins, transposed_size
 from .weighted import Weighted
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from ..._arrays.promotion import DTypeLike
 from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices.selection import DeviceLike
+from ..._functions.settings import count
 from ...contract.errors import InvalidValueError
 from .. import functional as F
 from .. import init
-from .._arguments import count
 from .._embedding import checked_padding, refuse_options
 from .parameter import Parameter
 from .weighted import Weighted

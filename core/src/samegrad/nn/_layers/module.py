@@ -13,9 +13,10 @@ from ..._autograd import requests
 from ..._autograd.tape import GradReq
 from ..._autograd.tensor import Tensor
 from ..._devices.selection import DeviceLike
+from ..._functions.settings import one_of
 from ...contract import dtypes
 from ...contract.errors import InvalidTypeError
-from .._arguments import UnsupportedError, one_of, refuse
+from .._arguments import UnsupportedError, refuse
 from . import loading, moving
 from .members import Members, dotted
 

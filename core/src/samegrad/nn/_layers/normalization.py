@@ -11,11 +11,11 @@ from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices import selection
 from ..._devices.selection import DeviceLike
 from ..._functions.creation import ones, zeros
+from ..._functions.settings import count
 from ...contract import dtypes
 from ...contract.errors import InvalidValueError
 from .. import functional as F
 from .. import init
-from .._arguments import count
 from .weighted import Weighted
 
 

@@ -6,10 +6,11 @@ from ..._arrays.promotion import DTypeLike
 from ..._autograd.tensor import Tensor, checked_tensor
 from ..._devices.selection import DeviceLike
 from ..._functions.manipulation import concat, stack
+from ..._functions.settings import count, one_of
 from ...contract import Shape
 from ...contract.errors import InvalidValueError
 from .. import functional as F
-from .._arguments import count, fraction, one_of, refuse
+from .._arguments import fraction, refuse
 from .gates import KINDS, State, initial_state
 from .weighted import Weighted, fill_evenly
 

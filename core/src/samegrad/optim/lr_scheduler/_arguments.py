@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..._arrays.layouts import integer
 from ..._functions.operands import is_number, number
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .._optimizer import Optimizer
@@ -20,25 +19,12 @@ def checked_optimizer(optimizer: object) -> Optimizer:
     return optimizer
 
 
-def count(value: Any, what: str, least: int = 1) -> int:
-    checked = integer(value, what)
-    if checked < least:
-        raise InvalidValueError(f"{what} must be at least {least}, not {checked}")
-    return checked
-
-
 def amount(value: Any, what: str, most: float = math.inf, *, positive: bool = False) -> float:
     checked = number(value, what)
     if not 0 <= checked <= most or (positive and not checked):
         upper = f" and at most {most}" if most < math.inf else ""
         raise InvalidValueError(f"{what} must be {'above' if positive else 'at least'} 0{upper}, not {checked}")
     return checked
-
-
-def choice(value: str, what: str, *choices: str) -> str:
-    if value not in choices:
-        raise InvalidValueError(f"{what} must be {' or '.join(map(repr, choices))}, not {value!r}")
-    return value
 
 
 def function(value: Any, what: str) -> Callable[[float], float]:

@@ -4,9 +4,10 @@ import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..._functions.settings import count
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .._optimizer import Optimizer
-from ._arguments import checked_optimizer, count
+from ._arguments import checked_optimizer
 from ._plateau import ReduceLROnPlateau
 from ._scheduler import LRScheduler
 

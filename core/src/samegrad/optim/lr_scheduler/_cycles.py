@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._arrays.interception import peek_state
+from ..._functions.settings import count, one_of
 from ...contract.errors import InvalidValueError
 from .._optimizer import Optimizer
 from .._settings import may_be_nonzero
-from ._arguments import amount, choice, count, function, per_group
+from ._arguments import amount, function, per_group
 from ._scheduler import LRScheduler
 
 _Numbers = float | Sequence[float]
@@ -33,7 +34,11 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         eta_min: float = 0.0,
         last_epoch: int = -1,
     ) -> None:
-        self.T_0, self.T_mult, self.eta_min = count(T_0, "T_0"), count(T_mult, "T_mult"), amount(eta_min, "eta_min")
+        self.T_0, self.T_mult, self.eta_min = (
+            count(T_0, "T_0", 1),
+            count(T_mult, "T_mult", 1),
+            amount(eta_min, "eta_min"),
+        )
         self._fraction = 0.0
         super().__init__(optimizer, last_epoch)
 
@@ -127,9 +132,9 @@ class CyclicLR(_WithMomentum):
         self.max_lrs = per_group(optimizer, max_lr, "max_lr", amount)
         self.step_size_up = amount(step_size_up, "step_size_up", positive=True)
         self.step_size_down = amount(step_size_up if step_size_down is None else step_size_down, "step_size_down")
-        self.mode, self.gamma = choice(mode, "mode", "triangular", "triangular2", "exp_range"), amount(gamma, "gamma")
+        self.mode, self.gamma = one_of(mode, ("triangular", "triangular2", "exp_range"), "mode"), amount(gamma, "gamma")
         self.scale_fn = None if scale_fn is None else function(scale_fn, "scale_fn")
-        self.scale_mode = choice(scale_mode, "scale_mode", "cycle", "iterations")
+        self.scale_mode = one_of(scale_mode, ("cycle", "iterations"), "scale_mode")
         self._cycle_momentum(optimizer, cycle_momentum, base_momentum, max_momentum)
         self._start_at(optimizer, per_group(optimizer, base_lr, "base_lr", amount), last_epoch)
 
@@ -178,9 +183,9 @@ class OneCycleLR(_WithMomentum):
         if total_steps is None:
             if epochs is None or steps_per_epoch is None:
                 raise InvalidValueError("OneCycleLR needs total_steps, or both epochs and steps_per_epoch")
-            total_steps = count(epochs, "epochs") * count(steps_per_epoch, "steps_per_epoch")
-        self.total_steps, self.pct_start = count(total_steps, "total_steps"), amount(pct_start, "pct_start", 1)
-        self.anneal_strategy = choice(anneal_strategy, "anneal_strategy", "cos", "linear")
+            total_steps = count(epochs, "epochs", 1) * count(steps_per_epoch, "steps_per_epoch", 1)
+        self.total_steps, self.pct_start = count(total_steps, "total_steps", 1), amount(pct_start, "pct_start", 1)
+        self.anneal_strategy = one_of(anneal_strategy, ("cos", "linear"), "anneal_strategy")
         self.three_phase = bool(three_phase)
         self.max_lrs = per_group(optimizer, max_lr, "max_lr", amount)
         initial = [lr / amount(div_factor, "div_factor", positive=True) for lr in self.max_lrs]

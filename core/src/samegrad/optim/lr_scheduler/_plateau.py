@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import SupportsFloat
 
+from ..._functions.settings import one_of
 from ...contract.errors import InvalidTypeError, InvalidValueError
 from .._optimizer import Optimizer
-from ._arguments import amount, choice, per_group
+from ._arguments import amount, per_group
 from ._scheduler import LRScheduler
 
 
@@ -34,12 +35,12 @@ class ReduceLROnPlateau(LRScheduler):
         eps: float = 1e-8,
     ) -> None:
         self.min_lrs = per_group(optimizer, min_lr, "min_lr", amount)
-        self.mode, self.factor = choice(mode, "mode", "min", "max"), amount(factor, "factor")
+        self.mode, self.factor = one_of(mode, ("min", "max"), "mode"), amount(factor, "factor")
         if self.factor >= 1:
             raise InvalidValueError(f"factor must be below 1, not {factor}")
         self.patience, self.cooldown = amount(patience, "patience"), amount(cooldown, "cooldown")
         self.threshold, self.eps = amount(threshold, "threshold"), amount(eps, "eps")
-        self.threshold_mode = choice(threshold_mode, "threshold_mode", "rel", "abs")
+        self.threshold_mode = one_of(threshold_mode, ("rel", "abs"), "threshold_mode")
         self.default_min_lr = None if isinstance(min_lr, list | tuple) else self.min_lrs[0]
         self.best = math.inf if mode == "min" else -math.inf
         self.num_bad_epochs = 0

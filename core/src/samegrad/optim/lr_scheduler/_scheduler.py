@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 from ..._arrays.interception import adopt, effect, is_current, peek_state
 from ..._compiler.origins import untraceable
 from ..._functions.operands import is_number
+from ..._functions.settings import count
 from ...contract.errors import InvalidValueError
 from .._optimizer import Optimizer
 from .._pickling import VERSION_KEY, Versioned
 from .._saving import key_faults, refuse_faults
 from .._settings import switch
-from ._arguments import checked_optimizer, count
+from ._arguments import checked_optimizer
 
 _PER_GROUP = ("base_lrs", "max_lrs", "min_lrs", "base_momentums", "max_momentums", "_last_lr")
 
