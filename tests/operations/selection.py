@@ -14,12 +14,12 @@ def on_each_device(rows, purpose, whole=("cpu",)):
     """Parametrize a test over the devices and the rows, less those that the small device has no dtype for.
 
     In the quick form the devices in `whole` take every row, and each of the others its own quarter of them, or on
-    opencl an eighth.
+    opencl a twelfth.
     """
     with sg.default_device(DEVICES["small"]):
         small = [row for row in rows if supported(row, ALL)]
     pairs = [(name, row) for name in ("cpu", "opencl", "required") for row in rows] + [("small", row) for row in small]
-    shares = {"cpu": 1 / 4, "opencl": 1 / 8, "required": 1 / 4, "small": 1 / 4} | dict.fromkeys(whole, 1)
+    shares = {"cpu": 1 / 4, "opencl": 1 / 12, "required": 1 / 4, "small": 1 / 4} | dict.fromkeys(whole, 1)
     pairs = [(name, row) for name, row in pairs if FULL or chosen(row, (purpose, name), shares[name])]
     return pytest.mark.parametrize(("device", "operation"), pairs, ids=str, indirect=["device"])
 

@@ -13,7 +13,7 @@ QUICK = {
     "conformance": (*CONFORMANCE, "--small"),
     "kernels": (*PYTEST, "tests/kit/gpu"),
     "backend": (*PYTEST, "tests/backends/cuda/on_device"),
-    "reported cases": (*PYTEST, "tests/test_reported_cases.py", "tests/test_random.py"),
+    "reported cases": (*PYTEST, "tests/test_reported_cases.py"),
 }
 # The oldest GPU that CUDA 13 runs on, and the H100. In the quick form they take turns.
 ARCHITECTURES = ("sm_75", "sm_90")
@@ -23,6 +23,7 @@ ARCHITECTURES = ("sm_75", "sm_90")
     "arguments",
     [
         *(pytest.param(arguments, id=name) for name, arguments in QUICK.items()),
+        pytest.param((*PYTEST, "tests/test_random.py"), id="random numbers", marks=pytest.mark.full),
         pytest.param(CONFORMANCE, id="whole conformance", marks=pytest.mark.full),
     ],
 )

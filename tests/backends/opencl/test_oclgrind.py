@@ -41,7 +41,7 @@ def simulate(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("work_group", ["1", "16", "256"])
+@pytest.mark.parametrize("work_group", ["1", pytest.param("16", marks=pytest.mark.full), "256"])
 def test_no_kernel_races_or_leaves_its_buffers(simulate, work_group):
     source, complaints = simulate("-m", "tests.backends.opencl.every_kernel", work_group)
     assert complaints == ""

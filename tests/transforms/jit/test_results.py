@@ -187,7 +187,8 @@ def test_state_that_is_made_on_the_first_call():
     assert len(traces) == 2
 
 
-def test_storing_on_every_call_ends_in_the_plain_function():
+def test_storing_on_every_call_ends_in_the_plain_function(monkeypatch):
+    monkeypatch.setattr("samegrad._transforms.jit.compiled._SINGLE_USES_TO_GIVE_UP", 3)  # each searches all objects
     history = []
     step = sg.jit(lambda x: history.append(x + 1))
 
