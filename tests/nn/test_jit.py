@@ -202,3 +202,48 @@ def test_a_compiled_module_says_where_the_modules_methods_are():
         compiled.eval()
     with pytest.raises(AttributeError, match=r"no attribute 'evil'$"):
         compiled.evil()
+
+
+class Centred(nn.Module):
+    """Takes its shift from the first batch."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("shift", sg.zeros(()))
+
+    def forward(self, x):
+        TRACES.append(None)
+        if not hasattr(self, "ready") or not self.ready:
+            self.shift[...], self.ready = x, True
+        return x - self.shift
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("before", [{}, {"ready": False}, {"ready": None}])
+def test_what_a_flag_allows_once_is_done_once(way, before):
+    model = Centred()
+    vars(model).update(before)
+    compiled = WAYS[way](model)
+    assert [compiled(sg.asarray(x)).item() for x in (1.0, 3.0, 7.0)] == [0, 2, 6]
+    assert len(TRACES) == 2
+    model.ready = False
+    assert [compiled(sg.asarray(x)).item() for x in (4.0, 5.0)] == [0, 1]
+
+
+def test_a_setting_that_the_function_sets_is_set_by_each_call():
+    layer = nn.LeakyReLU(0.5)
+
+    @sg.jit
+    def swap(x, slope):
+        y, layer.negative_slope = layer(x), slope
+        return y
+
+    assert [swap(sg.asarray(-1.0), slope).item() for slope in (1.0, 2.0, 1.0, 1.0, 2.0)] == [-0.5, -1, -2, -1, -1]
+    assert layer.negative_slope == 2
+
+
+def test_a_hook_that_removes_itself_runs_once():
+    layer = nn.Identity()
+    handle = layer.register_forward_hook(lambda module, arguments, result: handle.remove() or -result)
+    compiled = sg.jit(layer)
+    assert [compiled(sg.asarray(1.0)).item() for _ in range(3)] == [-1, 1, 1]

@@ -1,5 +1,7 @@
 """What cannot be compiled is refused at the user's line, and nothing has changed."""
 
+import asyncio
+
 import numpy as np
 import pytest
 
@@ -101,3 +103,17 @@ def test_the_generated_code_can_be_read(device):
     assert [line.split()[2].partition("(")[0] for line in function.kernels().splitlines()] == ["multiply", "tanh"]
     assert "tanh" in function.source()
     assert "{" in function.source()
+
+
+def test_a_task_that_the_function_starts_cannot_lose_a_write():
+    total, tasks = sg.zeros(2), []
+
+    async def add():
+        total[...] += 1
+
+    async def main():
+        sg.jit(lambda: tasks.append(asyncio.create_task(add())))()
+        await tasks[0]
+
+    with pytest.raises(sg.TraceError, match="start the task outside"):
+        asyncio.run(main())

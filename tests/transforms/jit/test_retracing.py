@@ -320,6 +320,14 @@ def test_a_copy_follows_its_own_tensors(clone):
     assert clone(doubled) is doubled
 
 
+def test_an_empty_list_that_gains_a_tensor_is_followed():
+    extras = []
+    total = sg.jit(lambda x: sum(extras, x))
+    assert total(sg.asarray(1.0)).item() == 1
+    extras.append(sg.asarray(2.0))
+    assert total(sg.asarray(1.0)).item() == 3
+
+
 def test_other_python_values_are_constants():
     factor, calls = 2, 0
 

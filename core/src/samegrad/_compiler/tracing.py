@@ -53,6 +53,11 @@ class Tracer(HostState):
         self._buffers: dict[weakref.ref[Array], Buffer] = {}
         self._notes: dict[weakref.ref[Array], Notes] = {}
         self._literals: dict[tuple[object, ...], Buffer] = {}
+        self._ended = False
+
+    def release(self) -> None:
+        super().release()
+        self._ended = True
 
     def storage(self, spec: Spec, role: Role) -> Array:
         storage = Array(spec, spec.dense, None, None)
@@ -151,6 +156,8 @@ class Tracer(HostState):
         return view
 
     def _append(self, call: Call) -> None:
+        if self._ended:  # a task keeps the context that it was started in, and this call would never run
+            raise untraceable("runs in a task that a jit function started", "start the task outside that function")
         self.calls.append(call)
         self.written.add(call.out.buffer)
 

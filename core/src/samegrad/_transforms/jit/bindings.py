@@ -67,6 +67,7 @@ class Reach:
         self._reads: set[str] = set()
         self._unnamed: defaultdict[str, list[_Step]] = defaultdict(list)
         self._nones: list[Binding] = []
+        self._empties: list[Binding] = []
         self._modules: dict[int, tuple[Any, set[str]]] = {}
         objects = [value for value in values if not isinstance(value, (Tensor, *_PLAIN))]
         self._pending: deque[Any] = deque([function, *objects])
@@ -76,7 +77,8 @@ class Reach:
         self._named = [*self._watched, *[_no_tensor(none) for none in self._nones if none.key in self._reads]]
         self._named_modules = [module for module, _ in self._modules.values()]
         owners = [function.__self__] if inspect.ismethod(function) else []
-        self._settings = self._settings_of([*objects, *owners, *self._named_modules])
+        self._settings = self._settings_of([*objects, *owners, *self._named_modules]) + self._empties
+        self._unset = [(module, self._reads - vars(module).keys()) for module in self._named_modules]
         for steps in self._unnamed.values():
             self._follow(step for step in steps if not inspect.ismodule(step[0]))
         self._search(all_attributes=True)
@@ -98,6 +100,19 @@ class Reach:
                     pending.append(holder)
                     found += [self._lengths[id(holder)]] if id(holder) in self._lengths else []
         return list({(each.get, id(each.owner), each.key): each for each in found}.values())
+
+    def changed_a_setting(self) -> bool:
+        """Whether the trace did something that the next call would act on, as by setting `self.initialized`."""
+        stored = [vars(module)[name] for module, names in self._unset for name in names & vars(module).keys()]
+        changed = (each for each in self._settings if each.get is getattr and not each.holds())
+        return any(isinstance(value, _PLAIN) for value in stored) or any(map(self._is_switch, changed))
+
+    def _is_switch(self, changed: Binding) -> bool:
+        """Not a count, nor an object that is made anew: every call would change those, and none be compiled."""
+        if self._is_watched(changed):
+            return bool(changed.key != "_members_revision")
+        then, now = changed.value, getattr(changed.owner, changed.key, None)
+        return isinstance(then, bool | str) or type(now) is not type(then)
 
     def includes(self, thing: object) -> bool:
         """Whether the code names a way to it."""
@@ -209,6 +224,8 @@ class Reach:
                 self._watched.append(binding)
             elif isinstance(value, (np.ndarray, *_PLAIN)) and not ours:
                 self._watched.append(_no_tensor(binding))
+            elif type(value) in (list, deque, dict) and not value and not ours:  # it may come to hold tensors
+                self._empties.append(Binding(_length, value, None, 0))
             yield value, binding
 
 
@@ -232,7 +249,7 @@ def _names_in(code: types.CodeType) -> _Names:
             is_call = sys.version_info >= (3, 12) and (step.arg or 0) & 1
             if step.opname == "LOAD_ATTR" and not is_call:
                 reads.add(step.argval)
-    if "getattr" in variables:
+    if variables & {"getattr", "hasattr"}:
         reads |= {constant for constant in code.co_consts if isinstance(constant, str)}
     inner = [_names_in(constant) for constant in code.co_consts if isinstance(constant, types.CodeType)]
     own = (variables, attributes | reads, reads)

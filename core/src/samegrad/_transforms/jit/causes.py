@@ -17,7 +17,7 @@ from .arguments import Arguments
 from .bindings import Binding
 from .trace import Trace
 
-_STORES = "the last call stored or rebound a tensor outside the function, so its trace served only once"
+_STORES = "the last call stored or rebound a tensor outside the function, or changed a setting, so no trace was kept"
 _STATE = {
     "grad": "the .grad buffer of a tensor that it uses was replaced",
     "flag": "a tensor that it uses was attached again",

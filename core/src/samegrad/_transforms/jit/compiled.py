@@ -146,8 +146,8 @@ class Compiled(Wrapper, Generic[P, R]):
         self._single_uses = 0 if trace.reusable else self._single_uses + 1
         if self._single_uses == _SINGLE_USES_TO_GIVE_UP:
             advice = (
-                "runs uncompiled from now on, because each call stores a new tensor outside of it; "
-                "return that tensor instead, or write into an existing one with x[...] = value"
+                "runs uncompiled from now on, because each call stores a new tensor outside it or changes a setting; "
+                "return that tensor or write into an existing one with x[...] = value, and change settings outside"
             )
         elif self._misses == _MISSES_TO_WARN and self._of_user:
             advice = (

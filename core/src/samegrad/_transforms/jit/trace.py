@@ -41,8 +41,8 @@ _Effect = tuple[int, str | None, Any]
 class Trace:
     """Making one runs the Python function and changes no tensor. Only `run` does.
 
-    `reusable` is false if the function stored a new tensor somewhere or set the default device, which no program can
-    do again.
+    `reusable` is false if the function stored a new tensor somewhere, changed a setting or set the default device,
+    which no program can do again.
     """
 
     def __init__(
@@ -66,6 +66,7 @@ class Trace:
         bindings = [] if reach is None else reach.bindings(lambda x: x._array.storage in tracer.captured)
         self.conditions.watch(bindings)
         self.reusable = not self._shells and all(map(Binding.holds, bindings)) and selection.chosen_default() is default
+        self.reusable &= reach is None or not reach.changed_a_setting()
 
         fed = [buffer for _, buffer in tracer.on_host if buffer is not None]
         supplied = [*self._arguments, *tracer.captured.values(), *fed]
