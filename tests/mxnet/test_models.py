@@ -234,3 +234,49 @@ def test_mistakes(prefix):
     ]:
         with pytest.raises(mx.MXNetError, match=message):
             mistake()
+
+
+def test_a_batch_with_other_shapes_names_the_order_of_its_arrays():
+    x, y, label, scale = map(mx.sym.var, ["x", "y", "label", "scale"])
+    module = mx.mod.Module((x - y - label) * scale, ["x", "y"], ["label", "scale"])
+    module.bind([("x", (1,)), ("y", (1,))], [("label", (1,)), ("scale", (1,))], for_training=False)
+    module.init_params()
+    data, labels = ([mx.nd.full(2, value) for value in pair] for pair in [(1, 7), (2, 3)])
+    described = {"provide_data": [("y", (2,)), ("x", (2,))], "provide_label": [("scale", (2,)), ("label", (2,))]}
+    module.forward(mx.io.DataBatch(data, labels, **described))
+    assert module.get_outputs()[0].asnumpy().tolist() == [6, 6]
+
+
+def test_a_module_refuses_to_share_what_is_not_there_yet():
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1)
+    first, second = (mx.mod.Module(net, label_names=None) for _ in range(2))
+    first.bind([("data", (1, 2))])
+    with pytest.raises(mx.MXNetError, match="has its parameters set"):
+        second.bind([("data", (3, 2))], shared_module=first)
+
+
+def test_fit_refuses_an_iterator_that_is_spent():
+    batches = mx.io.NDArrayIter(np.ones((2, 2)), np.zeros(2), batch_size=2)
+    assert len(list(batches)) == 1
+    with pytest.raises(mx.MXNetError, match="no batch in epoch 0"):
+        mx.mod.Module(mx.sym.SoftmaxOutput(mx.sym.var("data"), name="softmax")).fit(batches, num_epoch=1)
+
+
+def test_bilinear_upsampling_begins_as_an_interpolation():
+    net = mx.sym.UpSampling(mx.sym.var("data"), scale=2, num_filter=1, sample_type="bilinear", num_args=2, name="up")
+    module = mx.mod.Module(net, label_names=None)
+    module.bind([("data", (1, 1, 2, 2))])
+    module.init_params(mx.init.Xavier())
+    assert module.get_params()[0]["up_weight"][0, 0, 0].asnumpy().tolist() == [1 / 16, 3 / 16, 3 / 16, 1 / 16]
+
+
+def test_plain_names_are_initialized_by_their_beginning_too():
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=6, name="stn_loc")
+    model = mx.model.FeedForward(mx.sym.SoftmaxOutput(net, name="softmax"), num_epoch=0, initializer=mx.init.One())
+    model.fit(np.ones((1, 1)), np.zeros(1))
+    assert model.arg_params["stn_loc_bias"].asnumpy().tolist() == [1, 0, 0, 0, 1, 0]
+    assert not model.arg_params["stn_loc_weight"].asnumpy().any()
+    weight = mx.nd.zeros((1, 1, 4, 4))
+    for name, corner in [("upsampling0_weight", 1 / 16), (mx.init.InitDesc("upsampling0_weight"), 1)]:
+        mx.init.One()(name, weight)
+        assert weight[0, 0, 0, 0].asscalar() == corner

@@ -73,3 +73,39 @@ def test_a_trainer_resumes_from_its_states(tmp_path):
 def test_a_trainer_does_not_drop_settings():
     with pytest.raises(mx.MXNetError, match="not for an instance"):
         mx.gluon.Trainer([], mx.optimizer.SGD(), {"learning_rate": 0.5})
+
+
+def test_a_failed_step_restores_states_that_are_kept_by_name():
+    class Counting(mx.optimizer.Optimizer):
+        def create_state(self, index, weight):
+            return {"count": mx.nd.zeros(2)}
+
+        def update(self, index, weight, grad, state):
+            state["count"] += 1
+            weight -= state["count"] * grad
+
+    updater, weight = mx.optimizer.get_updater(Counting()), mx.nd.zeros(2)
+    updater(0, mx.nd.ones(2), weight)
+    with pytest.raises(ValueError, match="shape"):
+        updater(0, mx.nd.ones(3), weight)
+    assert updater.states[0]["count"].asnumpy().tolist() == [1, 1]
+
+
+def test_a_parameter_that_is_listed_twice_takes_one_step():
+    weight = mx.gluon.Parameter("weight", shape=1)
+    weight.initialize(mx.init.Zero())
+    weight.grad()[:] = 1
+    mx.gluon.Trainer([weight, weight], "sgd", {"learning_rate": 1}).step(1)
+    assert weight.data().asscalar() == -1
+
+
+def test_another_grad_req_starts_from_zero():
+    weight = mx.gluon.Parameter("weight", shape=1)
+    weight.initialize(mx.init.One())
+    for request, expected in [("write", 3), ("add", 3), ("add", 6), ("null", None), ("add", 3)]:
+        weight.grad_req = request
+        if expected:
+            with mx.autograd.record():
+                y = weight.data() * 3
+            y.backward()
+            assert weight.grad().asscalar() == expected

@@ -34,6 +34,15 @@ def rule_for(name: str) -> str | None:
     return next((method for ending, method in _RULES.items() if name.endswith(ending)), None)
 
 
+def _old_rule_for(name: str) -> str | None:
+    """A plain string, which is how names were given before `InitDesc`, is known by its beginning too."""
+    if isinstance(name, InitDesc):
+        return None
+    if name.startswith("stn_loc"):
+        return "_init_zero" if name.endswith("weight") else "_init_loc_bias" if name.endswith("bias") else None
+    return "_init_bilinear" if name.startswith("upsampling") else None
+
+
 class InitDesc(str):
     """A parameter's name with its attributes, of which `__init__` overrides the initializer."""
 
@@ -67,7 +76,7 @@ class Initializer(Pickled):
             if desc.attrs.get("__init__"):
                 create(desc.attrs["__init__"])._init_weight(desc, arr)
                 return
-        getattr(self, rule_for(desc) or "_init_default")(desc, arr)
+        getattr(self, _old_rule_for(desc) or rule_for(desc) or "_init_default")(desc, arr)
 
     def dumps(self) -> str:
         """The JSON from which `create` makes it again."""
@@ -81,6 +90,18 @@ class Initializer(Pickled):
 
     def _init_one(self, name: str, arr: NDArray) -> None:
         arr[...] = 1
+
+    def _init_bilinear(self, name: str, arr: NDArray) -> None:
+        if arr.ndim != 4:
+            raise MXNetValueError(f"Bilinear needs four axes, and {name} has shape {arr.shape}")
+        reach = (arr.shape[3] + 1) // 2
+        centre = reach - (1 + reach % 2) / 2
+        arr[...] = np.outer(*[1 - abs(np.arange(length) - centre) / reach for length in arr.shape[2:]])
+
+    def _init_loc_bias(self, name: str, arr: NDArray) -> None:
+        if arr.shape != (6,):
+            raise MXNetValueError(f"{name} is named as an affine map of six numbers, but has shape {arr.shape}")
+        arr[...] = np.eye(2, 3).ravel()
 
     _init_bias = _init_beta = _init_zero
     _init_gamma = _init_one
@@ -189,12 +210,7 @@ class MSRAPrelu(Xavier):
 class Bilinear(Initializer):
     """The weights with which a deconvolution interpolates."""
 
-    def _init_weight(self, name: str, arr: NDArray) -> None:
-        if arr.ndim != 4:
-            raise MXNetValueError(f"Bilinear needs four axes, and {name} has shape {arr.shape}")
-        reach = (arr.shape[3] + 1) // 2
-        centre = reach - (1 + reach % 2) / 2
-        arr[...] = np.outer(*[1 - abs(np.arange(length) - centre) / reach for length in arr.shape[2:]])
+    _init_weight = Initializer._init_bilinear
 
 
 @register

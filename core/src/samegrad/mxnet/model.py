@@ -17,6 +17,7 @@ from ._errors import MXNetTypeError, MXNetValueError, some_of, translating
 from ._graph.passes import Pass
 from ._unsupported import NamesWhatItLacks, module_getattr, unsupported
 from .context import device_of, one_context
+from .initializer import InitDesc
 from .io import NDArrayIter
 from .module._loops import DEFAULT_INITIALIZER, BatchEndParam, batches, call_each, unpadded
 from .module._module import Module
@@ -126,7 +127,8 @@ class FeedForward(NamesWhatItLacks):
         data_names, label_names = ([each[0] for each in group] for group in (data.provide_data, data.provide_label))
         module = Module(self.symbol, data_names, label_names, logger or logging, self.ctx)
         module.bind(data.provide_data, data.provide_label)
-        module.init_params(self.initializer, self.arg_params, self.aux_params, allow_missing=True)
+        initializer = None if self.initializer is None else self._initialize
+        module.init_params(initializer, self.arg_params, self.aux_params, allow_missing=True)
         module.init_optimizer(kvstore, self.optimizer, self.kwargs)
         self.arg_params, self.aux_params = module._arg_params, module._aux_params  # live, for the callbacks
         data.reset()
@@ -139,6 +141,10 @@ class FeedForward(NamesWhatItLacks):
             monitor=monitor,
         )
         self.arg_params, self.aux_params = module.get_params()
+
+    def _initialize(self, name: InitDesc, array: NDArray) -> None:
+        """By a plain name, as in MXNet, so that the older rules hold. A variable's own initializer comes first."""
+        self.initializer(name if name.attrs.get("__init__") else str(name), array)
 
     def _iterator(self, data: Any, labels: Any, training: bool = False) -> Any:
         if hasattr(data, "provide_data"):

@@ -56,6 +56,8 @@ class Parameter(Pickled):
     def grad_req(self, grad_req: Any) -> None:
         if self._data is not None and self._data._tensor.dtype.kind == "f":
             self._data._tensor.grad_req = grad_req
+            if grad_req != self._grad_req:  # as in MXNet, or a new "add" would count the last gradient again
+                self.zero_grad()
         self._grad_req = grad_req
 
     def data(self, ctx: Context | None = None) -> NDArray:

@@ -41,7 +41,8 @@ class Trainer(Pickled):
         if optimizer_params and not isinstance(optimizer, str):
             raise MXNetValueError("optimizer_params are for an optimizer that is given by name, not for an instance")
         # MXNet's order, by which the states are numbered.
-        self._parameters = [params[name] for name in sorted(params)] if isinstance(params, Mapping) else list(params)
+        listed = [params[name] for name in sorted(params)] if isinstance(params, Mapping) else params
+        self._parameters = list(dict.fromkeys(listed))  # one that two blocks share still takes one step
         self._updater = optimizers.get_updater(optimizers.create(optimizer, **optimizer_params or {}))
         self._scale = self.optimizer.rescale_grad
         self._lend_parameters()

@@ -127,13 +127,15 @@ class Loops(Pickled):
         for epoch in range(begin_epoch, num_epoch):
             start = time.perf_counter()
             eval_metric.reset()
-            totals = []
+            totals = None
             for nbatch, data_batch in enumerate(train_data):
                 self.forward_backward(data_batch)
                 self.update()
                 self.update_metric(eval_metric, data_batch.label)
                 totals = eval_metric.get_global_name_value()  # before a callback can reset them
                 call_each(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
+            if totals is None:
+                raise MXNetValueError(f"train_data gave no batch in epoch {epoch}: it is empty, or needs a reset()")
             self._log(epoch, "Train", totals)
             self.logger.info("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - start)
             if epoch_end_callback:

@@ -109,6 +109,8 @@ class Module(Insides):
             return
         if inputs_need_grad and not for_training:
             raise MXNetValueError("inputs_need_grad needs for_training=True")
+        if shared_module is not None:
+            self._check_can_share(shared_module)
         owner, names = shared_module or self, [*self._param_names, *self.symbol.list_auxiliary_states()]
         held = owner._arg_params | owner._aux_params if owner.params_initialized else {}
         if owner.params_initialized and (missing := [name for name in names if name not in held]):
@@ -147,6 +149,7 @@ class Module(Insides):
         self._require("binded", "params_initialized")
         training = bool(self.for_training if is_train is None else is_train)
         self._latest = None
+        self._take_order_of(data_batch)
         self.data_shapes, fed = self._fed(self.data_shapes, getattr(data_batch, "data", None), "data")
         labels = getattr(data_batch, "label", None)
         if labels is not None and len(labels) and self.label_shapes:
@@ -193,6 +196,22 @@ class Module(Insides):
     def _batch_size(self) -> int:
         first = self.data_shapes[0]
         return int(first.shape[max((first.layout or "N").find("N"), 0)])
+
+    def _check_can_share(self, other: Module) -> None:
+        """Or else this module would have parameters of its own, and never see what the other one learns."""
+        if not (isinstance(other, Module) and other.binded and other.params_initialized):
+            raise MXNetValueError("shared_module must be a module that is bound and has its parameters set")
+        if device_of(other._ctx) is not device_of(self._ctx):
+            raise MXNetValueError(f"a module on {self._ctx} cannot share the parameters of one on {other._ctx}")
+
+    def _take_order_of(self, batch: Any) -> None:
+        """As in MXNet, a batch with other shapes binds the inputs anew, in the order in which it describes them."""
+        data, labels = getattr(batch, "provide_data", None), getattr(batch, "provide_label", None)
+        if not (data or labels) or not isinstance(arrays := getattr(batch, "data", None), list | tuple):
+            return
+        if [getattr(x, "shape", None) for x in arrays] != [each.shape for each in self.data_shapes]:
+            self.data_shapes = _reordered(self.data_shapes, data)
+            self.label_shapes = _reordered(self.label_shapes or [], labels) or None
 
     def _check_some_label_is_fed(self, losses: frozenset[str], fed: Arrays) -> None:
         """Or else the losses would train towards zeros while the batch's labels go unused."""
@@ -249,6 +268,11 @@ def _described(shapes: Sequence[Any]) -> list[DataDesc]:
         raise MXNetTypeError(f"shapes are given as a list such as [('data', (1, 3))], not as {shapes!r:.80}")
     found = [each if isinstance(each, DataDesc) else DataDesc(*each) for each in shapes]
     return [DataDesc(each.name, checked_shape(each.name, each.shape), each.dtype, each.layout) for each in found]
+
+
+def _reordered(bound: list[DataDesc], described: Sequence[Any] | None) -> list[DataDesc]:
+    by_name, names = {each.name: each for each in bound}, [each[0] for each in described or ()]
+    return [by_name[name] for name in names] if set(names) == by_name.keys() else bound
 
 
 def _merged(arrays: list[Any], merge: bool) -> list[Any]:

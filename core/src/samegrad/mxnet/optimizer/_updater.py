@@ -82,6 +82,8 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _arrays_in(state: Any) -> list[NDArray]:
+    if isinstance(state, dict):
+        state = list(state.values())
     if isinstance(state, tuple | list):
         return [x for part in state for x in _arrays_in(part)]
     return [state] if isinstance(state, NDArray) else []
