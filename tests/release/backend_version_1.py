@@ -127,7 +127,10 @@ class Plugin:
     @quietly
     def scatter_add(self, values, indices, out):
         totals = np.zeros_like(wide(out))
-        np.add.at(totals, indices, values)
+        for start in range(0, len(values), 256):  # in two levels, since one running total drifts
+            part = np.zeros_like(totals)
+            np.add.at(part, tuple(index[start : start + 256] for index in indices), values[start : start + 256])
+            totals += part
         out[indices] += totals[indices].astype(out.dtype)
 
     @hookimpl
