@@ -76,6 +76,18 @@ def test_rebinding(monkeypatch):
     assert cause(step) == "the global TABLE was rebound to another tensor"
 
 
+def test_an_attribute_that_hides_another():
+    class Settings:
+        scale = 1.0
+
+    step, settings = sg.jit(lambda settings: X * settings.scale), Settings()
+    step(settings)
+    Settings.scale = 2.0
+    assert cause(step, settings) == "Settings.scale changed from 1.0 to 2.0"
+    settings.scale = 3.0
+    assert cause(step, settings) == "Settings.scale was set"
+
+
 def test_modules():
     model = sg.nn.Sequential(sg.nn.Linear(2, 2), sg.nn.Dropout(0.5))
     step = sg.jit(model)

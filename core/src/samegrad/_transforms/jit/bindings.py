@@ -1,6 +1,5 @@
 """How a function gets at the tensors that it does not take as arguments, so that a rebinding can be noticed."""
 
-import dis
 import functools
 import inspect
 import itertools
@@ -8,20 +7,21 @@ import operator
 import sys
 import types
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._autograd.tensor import Tensor
 from .arguments import value_key
+from .names import names_in
 
 # The search is breadth first and stops here, so that a data set in reach costs little.
 _MAX_STEPS = 50_000
 # Each watched value costs every call a little, and a longer collection in an argument is data, not settings.
 _MAX_ITEMS = 64
 _COLLECTIONS = (tuple, list, deque, dict, set, frozenset)
-_CODE = (type, types.FunctionType, types.ModuleType)
+_CODE = (types.FunctionType, types.ModuleType)
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 _LIBRARIES = sys.stdlib_module_names - {"__main__", "test"} | {"samegrad", "numpy"}
 
@@ -69,6 +69,7 @@ class Reach:
         self._nones: list[Binding] = []
         self._empties: list[Binding] = []
         self._modules: dict[int, tuple[Any, set[str]]] = {}
+        self._stored: dict[int, set[str]] = {}
         objects = [value for value in values if not isinstance(value, (Tensor, *_PLAIN))]
         self._pending: deque[Any] = deque([function, *objects])
         self._seen, self._steps = set(map(id, self._pending)), 0
@@ -77,8 +78,9 @@ class Reach:
         self._named = [*self._watched, *[_no_tensor(none) for none in self._nones if none.key in self._reads]]
         self._named_modules = [module for module, _ in self._modules.values()]
         owners = [function.__self__] if inspect.ismethod(function) else []
-        self._settings = self._settings_of([*objects, *owners, *self._named_modules]) + self._empties
-        self._unset = [(module, self._reads - vars(module).keys()) for module in self._named_modules]
+        self._configured = list({id(each): each for each in (*objects, *owners, *self._named_modules)}.values())
+        self._settings = self._settings_of(self._configured) + self._empties
+        self._own_names, self._own_reads = frozenset(self._names), frozenset(self._reads)
         for steps in self._unnamed.values():
             self._follow(step for step in steps if not inspect.ismodule(step[0]))
         self._search(all_attributes=True)
@@ -91,21 +93,32 @@ class Reach:
         used = list(filter(is_used, self.tensors))
         found += [Binding(getattr, x, "_array", x._array) for x in used if hasattr(x, "_movable")]
         pending: list[Any] = [*used, *self._named_modules]
-        seen = set(map(id, pending))
+        seen, owners = set(map(id, pending)), list(self._configured)
         while pending:
             for holder, binding in self._holders[id(pending.pop())]:
                 found += [binding] if binding else []
                 if id(holder) not in seen:
                     seen.add(id(holder))
                     pending.append(holder)
+                    owners.append(holder)
                     found += [self._lengths[id(holder)]] if id(holder) in self._lengths else []
+        found += self._absences(owners)
         return list({(each.get, id(each.owner), each.key): each for each in found}.values())
 
     def changed_a_setting(self) -> bool:
         """Whether the trace did something that the next call would act on, as by setting `self.initialized`."""
-        stored = [vars(module)[name] for module, names in self._unset for name in names & vars(module).keys()]
-        changed = (each for each in self._settings if each.get is getattr and not each.holds())
-        return any(isinstance(value, _PLAIN) for value in stored) or any(map(self._is_switch, changed))
+        changed = (each for each in self._settings if each.get in (getattr, _member) and not each.holds())
+        return any(map(self._is_switch, changed))
+
+    def _absences(self, owners: list[Any]) -> Iterator[Binding]:
+        """That they and their classes gain no attribute that the code names, which would hide another or a default.
+
+        One that the trace itself added breaks this at once if the code reads it, and otherwise does not count.
+        """
+        layers = {id(each): each for owner in owners for each in (owner, *_classes_behind(owner))}
+        for key in layers.keys() & self._stored.keys():
+            only_set = _namespace(layers[key]).keys() - self._own_reads
+            yield Binding(_lacks, layers[key], self._own_names - self._stored[key] - only_set, True)
 
     def _is_switch(self, changed: Binding) -> bool:
         """Not a count, nor an object that is made anew: every call would change those, and none be compiled."""
@@ -156,9 +169,8 @@ class Reach:
                     (self.tensors if isinstance(value, Tensor) else self._pending).append(value)
 
     def _settings_of(self, objects: list[Any]) -> list[Binding]:
-        """What the code may read of these arguments, at any depth, other than their tensors."""
+        """What the code may read of these arguments, other than their tensors. Those inside them join `objects`."""
         found: list[Binding] = []
-        objects = list({id(each): each for each in objects}.values())
         seen = set(map(id, objects))
         for holder in objects:
             too_long = isinstance(holder, _COLLECTIONS) and len(holder) > _MAX_ITEMS
@@ -166,7 +178,8 @@ class Reach:
                 continue
             for value, binding in self._contents(holder):
                 names = self._names if callable(value) else self._reads
-                if binding and binding.get is getattr and binding.key not in names and not self._is_watched(binding):
+                is_attribute = binding and binding.get in (getattr, _member)
+                if binding and is_attribute and binding.key not in names and not self._is_watched(binding):
                     continue
                 if binding and not isinstance(value, Tensor):
                     found.append(binding)
@@ -183,7 +196,8 @@ class Reach:
             fixed = holder._reaches()
         elif kind is types.FunctionType:
             yield from self._named_by(holder)
-            fixed = (holder.__defaults__, *(holder.__kwdefaults__ or {}).values())
+            for name in ("__defaults__", "__kwdefaults__"):
+                yield (value := _defaults(holder, name)), Binding(_defaults, holder, name, value)
         elif kind is types.MethodType:
             fixed = (holder.__func__, holder.__self__)
         elif issubclass(kind, functools.partial):
@@ -198,10 +212,12 @@ class Reach:
                 yield value, Binding(dict.get if isinstance(holder, dict) else operator.getitem, holder, key, value)
         elif issubclass(kind, type | types.ModuleType):
             if not _is_library(holder.__module__ if isinstance(holder, type) else holder.__name__):
+                self._stored[id(holder)] = set(vars(holder))
                 for name, value in list(vars(holder).items()):
                     yield value, Binding(_member, holder, name, value)
                 fixed = getattr(holder, "__bases__", ())
         elif kind is types.SimpleNamespace or id(holder) in self._modules or not _is_library(kind.__module__):
+            self._stored[id(holder)] = set(_namespace(holder))
             for name, value in _attributes(holder):
                 yield value, Binding(getattr, holder, name, value)
             fixed = (kind,)
@@ -213,7 +229,7 @@ class Reach:
         places: list[tuple[Any, Any, Any]] = [(_cell, cell, None) for cell in function.__closure__ or ()]
         ours = _is_library(function.__globals__.get("__name__", ""))
         if not ours:
-            names = _names_in(function.__code__)
+            names = names_in(function.__code__)
             self._reads |= names.reads
             self._name(names.attributes)
             scope = function.__globals__
@@ -227,33 +243,6 @@ class Reach:
             elif type(value) in (list, deque, dict) and not value and not ours:  # it may come to hold tensors
                 self._empties.append(Binding(_length, value, None, 0))
             yield value, binding
-
-
-class _Names(NamedTuple):
-    """The globals and the attributes that some code names. `reads` are the attributes that it does not just call."""
-
-    variables: frozenset[str]
-    attributes: frozenset[str]
-    reads: frozenset[str]
-
-
-@functools.lru_cache(maxsize=1024)
-def _names_in(code: types.CodeType) -> _Names:
-    variables, attributes, reads = set(), set(), set()
-    for step in dis.get_instructions(code):
-        if step.opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME")):
-            variables.add(step.argval)
-        elif step.opcode in dis.hasname:
-            attributes.add(step.argval)
-            # From Python 3.12 on, the lowest bit of LOAD_ATTR says what LOAD_METHOD said before.
-            is_call = sys.version_info >= (3, 12) and (step.arg or 0) & 1
-            if step.opname == "LOAD_ATTR" and not is_call:
-                reads.add(step.argval)
-    if variables & {"getattr", "hasattr"}:
-        reads |= {constant for constant in code.co_consts if isinstance(constant, str)}
-    inner = [_names_in(constant) for constant in code.co_consts if isinstance(constant, types.CodeType)]
-    own = (variables, attributes | reads, reads)
-    return _Names(*[frozenset().union(*sets) for sets in zip(own, *inner, strict=True)])
 
 
 def _same(now: Any, then: Any) -> bool:
@@ -272,13 +261,22 @@ def _is_library(module: object) -> bool:
     return isinstance(module, str) and module.partition(".")[0] in _LIBRARIES
 
 
+def _namespace(owner: Any) -> Mapping[str, Any]:
+    try:
+        stored: Mapping[str, Any] = object.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return {}
+    return stored
+
+
+def _classes_behind(owner: Any) -> tuple[type, ...]:
+    """Those in which Python looks for its attributes."""
+    return inspect.getmro(owner if issubclass(type(owner), type) else type(owner))
+
+
 def _attributes(owner: Any) -> Iterator[tuple[str, Any]]:
     """Those that are stored, so that no code of the user's runs."""
-    try:
-        stored = object.__getattribute__(owner, "__dict__")
-    except AttributeError:
-        stored = {}
-    yield from [(name, value) for name, value in list(stored.items()) if isinstance(name, str)]
+    yield from [(name, value) for name, value in list(_namespace(owner).items()) if isinstance(name, str)]
     for kind in type(owner).__mro__:
         if "__slots__" in vars(kind):
             for name, member in vars(kind).items():
@@ -298,6 +296,20 @@ def _cell(cell: types.CellType, key: None) -> Any:
 
 def _member(owner: Any, name: str) -> Any:
     return vars(owner)[name]
+
+
+def _defaults(function: types.FunctionType, name: str) -> Any:
+    """Not `getattr` itself, since those bindings are followed only where the code names them."""
+    return getattr(function, name)
+
+
+def _lacks(owner: Any, names: frozenset[str]) -> bool:
+    return _namespace(owner).keys().isdisjoint(names)
+
+
+def gained(owner: Any, names: frozenset[str]) -> list[str]:
+    """Those of the names under which it now stores something."""
+    return sorted(_namespace(owner).keys() & names)
 
 
 def _length(owner: Any, key: None) -> int:

@@ -14,7 +14,7 @@ from ..._compiler.host_state import Guard
 from ..._devices.device import Device
 from ..trees import Structure
 from .arguments import Arguments
-from .bindings import Binding
+from .bindings import Binding, gained
 from .trace import Trace
 
 _STORES = "the last call stored or rebound a tensor outside the function, or changed a setting, so no trace was kept"
@@ -181,6 +181,8 @@ def _rebinding(binding: Binding) -> str:
         return f"{_place(owner[1], key)} is now a tensor"
     if isinstance(owner, Tensor):
         return f"a parameter of shape {owner.shape} was moved or cast"
+    if isinstance(key, frozenset) and not isinstance(owner, dict):
+        return " and ".join(_place(owner, name) for name in gained(owner, key)) + " was set"
     if key is None and not isinstance(owner, types.CellType):
         return f"a {type(owner).__name__} that it uses changed its length from {then} to {len(owner)}"
     try:
@@ -203,4 +205,5 @@ def _place(owner: Any, key: Any) -> str:
         return f"the global {key}"
     if isinstance(owner, dict | Sequence):
         return f"item {key!r} of a {type(owner).__name__}"
-    return f"{owner.__name__ if isinstance(owner, type | types.ModuleType) else type(owner).__name__}.{key}"
+    has_name = isinstance(owner, type | types.ModuleType | types.FunctionType)
+    return f"{(owner if has_name else type(owner)).__name__}.{key}"
