@@ -78,8 +78,8 @@ class Reach:
         self._named = [*self._watched, *[_no_tensor(none) for none in self._nones if none.key in self._reads]]
         self._named_modules = [module for module, _ in self._modules.values()]
         owners = [function.__self__] if inspect.ismethod(function) else []
-        self._configured = list({id(each): each for each in (*objects, *owners, *self._named_modules)}.values())
-        self._settings = self._settings_of(self._configured) + self._empties
+        settings, self._configured = self._settings_of([*objects, *owners, *self._named_modules])
+        self._settings = settings + self._empties
         self._own_names, self._own_reads = frozenset(self._names), frozenset(self._reads)
         for steps in self._unnamed.values():
             self._follow(step for step in steps if not inspect.ismodule(step[0]))
@@ -118,7 +118,7 @@ class Reach:
         layers = {id(each): each for owner in owners for each in (owner, *_classes_behind(owner))}
         for key in layers.keys() & self._stored.keys():
             only_set = _namespace(layers[key]).keys() - self._own_reads
-            yield Binding(_lacks, layers[key], self._own_names - self._stored[key] - only_set, True)
+            yield Binding(lacks, layers[key], self._own_names - self._stored[key] - only_set, True)
 
     def _is_switch(self, changed: Binding) -> bool:
         """Not a count, nor an object that is made anew: every call would change those, and none be compiled."""
@@ -168,9 +168,10 @@ class Reach:
                     self._seen.add(id(value))
                     (self.tensors if isinstance(value, Tensor) else self._pending).append(value)
 
-    def _settings_of(self, objects: list[Any]) -> list[Binding]:
-        """What the code may read of these arguments, other than their tensors. Those inside them join `objects`."""
+    def _settings_of(self, objects: list[Any]) -> tuple[list[Binding], list[Any]]:
+        """What the code may read of these arguments, at any depth, other than their tensors, and the objects met."""
         found: list[Binding] = []
+        objects = list({id(each): each for each in objects}.values())
         seen = set(map(id, objects))
         for holder in objects:
             too_long = isinstance(holder, _COLLECTIONS) and len(holder) > _MAX_ITEMS
@@ -187,7 +188,7 @@ class Reach:
                     seen.add(id(value))
                     objects.append(value)
             found += [self._lengths[id(holder)]] if id(holder) in self._lengths else []
-        return found
+        return found, objects
 
     def _contents(self, holder: Any) -> Iterator[tuple[Any, Binding | None]]:
         fixed: Iterable[Any] = ()
@@ -303,13 +304,9 @@ def _defaults(function: types.FunctionType, name: str) -> Any:
     return getattr(function, name)
 
 
-def _lacks(owner: Any, names: frozenset[str]) -> bool:
+def lacks(owner: Any, names: Iterable[str]) -> bool:
+    """Whether it stores nothing under any of the names."""
     return _namespace(owner).keys().isdisjoint(names)
-
-
-def gained(owner: Any, names: frozenset[str]) -> list[str]:
-    """Those of the names under which it now stores something."""
-    return sorted(_namespace(owner).keys() & names)
 
 
 def _length(owner: Any, key: None) -> int:

@@ -14,7 +14,7 @@ from ..._compiler.host_state import Guard
 from ..._devices.device import Device
 from ..trees import Structure
 from .arguments import Arguments
-from .bindings import Binding, gained
+from .bindings import Binding, lacks
 from .trace import Trace
 
 _STORES = "the last call stored or rebound a tensor outside the function, or changed a setting, so no trace was kept"
@@ -181,8 +181,8 @@ def _rebinding(binding: Binding) -> str:
         return f"{_place(owner[1], key)} is now a tensor"
     if isinstance(owner, Tensor):
         return f"a parameter of shape {owner.shape} was moved or cast"
-    if isinstance(key, frozenset) and not isinstance(owner, dict):
-        return " and ".join(_place(owner, name) for name in gained(owner, key)) + " was set"
+    if get is lacks:
+        return " and ".join(_place(owner, name) for name in sorted(key) if not lacks(owner, [name])) + " was set"
     if key is None and not isinstance(owner, types.CellType):
         return f"a {type(owner).__name__} that it uses changed its length from {then} to {len(owner)}"
     try:
